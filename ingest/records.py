@@ -1,0 +1,69 @@
+"""What readers produce and the store hands back. Offsets count characters of the stored text."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One physical page. A format without pages is a single one, unless it marks page breaks."""
+
+    page: int  # from 1
+    label: str  # as printed, such as "iv"
+    start: int
+    end: int  # exclusive
+    ocr: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """One entry of a document's outline."""
+
+    title: str
+    level: int  # from 1
+    page: int
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """Everything read from one file."""
+
+    format: str  # pdf, docx, epub, html, markdown or text
+    text: str
+    pages: tuple[Page, ...]
+    outline: tuple[Heading, ...] = ()
+    warnings: tuple[str, ...] = ()  # whole sentences, such as one naming unread pages
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A document in the library."""
+
+    id: str  # derived from the file's content
+    name: str  # unique in its library
+    format: str
+    pages: int
+    windows: int
+    characters: int
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A run of a document's text. Its windows are spans that cover it without gap or overlap."""
+
+    start: int
+    end: int  # exclusive
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A window that matches a query."""
+
+    document: str  # the document's name
+    index: int  # among its document's windows, from 0
+    page: int  # where the window starts
+    page_label: str
+    start: int
+    end: int
+    score: float  # higher is better
+    text: str
