@@ -1,0 +1,52 @@
+"""The last step of every reader: clean pages, joined into one text."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fovea.ingest.records import Content, Heading, Page
+
+_LINE_END = re.compile("\r+\n|[\r\v\f\x85\u2028\u2029]")
+# Control codes, soft hyphens, lone surrogates, byte-order marks and non-characters.
+_UNPRINTABLE = re.compile("[\0-\b\x0e-\x1f\x7f-\x9f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
+_OPENING_BLANK_LINES = re.compile(r"\A\s*\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A page that does not have its place in the whole text yet."""
+
+    text: str
+    label: str = ""  # its number, if empty
+    ocr: bool = False
+    joint: str = "\n\n"  # what stands between it and the next page with text
+
+
+def clean(text: str) -> str:
+    """The same text with \\n line ends, and without what cannot be stored or shown."""
+    return _UNPRINTABLE.sub("", _LINE_END.sub("\n", text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def assemble(
+    format: str,
+    sheets: Iterable[Sheet],
+    outline: Iterable[Heading] = (),
+    warnings: Iterable[str] = (),
+) -> Content:
+    """Join pages so that they cover the text without gap or overlap."""
+    bodies = [(sheet, _OPENING_BLANK_LINES.sub("", clean(sheet.text).rstrip())) for sheet in sheets]
+    last = max((number for number, (_, body) in enumerate(bodies, 1) if body), default=0)
+    parts, pages, start = [], [], 0
+    for number, (sheet, body) in enumerate(bodies, 1):
+        part = body + sheet.joint if body and number < last else body
+        label = one_line(sheet.label) or str(number)
+        pages.append(Page(number, label, start, start + len(part), sheet.ocr))
+        parts.append(part)
+        start += len(part)
+    headings = (Heading(one_line(entry.title), entry.level, entry.page) for entry in outline)
+    titled = tuple(heading for heading in headings if heading.title)
+    return Content(format, "".join(parts), tuple(pages), titled, tuple(warnings))
