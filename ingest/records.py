@@ -1,6 +1,12 @@
 """What readers produce and the store hands back. Offsets count characters of the stored text."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from fovea.errors import FoveaError
+
+Status = Literal["added", "updated", "unchanged", "copy", "removed", "failed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +73,13 @@ class Passage:
     end: int
     score: float  # higher is better
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What adding did with one file."""
+
+    path: Path
+    status: Status
+    document: Document | None = None  # None if it failed
+    error: FoveaError | None = None

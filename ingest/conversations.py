@@ -1,0 +1,127 @@
+"""Saved chats. They share the library's database, so a document and its quotes go together."""
+
+from __future__ import annotations
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from sqlite3 import Row
+from typing import TYPE_CHECKING, Any
+
+from fovea.errors import UsageError
+from fovea.ingest.database import Database, request_scrub, storable
+from fovea.ingest.records import Document
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+_REMOVED = json.dumps(
+    {"answer": "[Removed with its document.]", "status": "removed", "citations": []}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    question: str
+    answer: dict[str, Any]  # as `fovea ask --json` prints it
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: str
+    title: str
+    updated: datetime
+    documents: tuple[str, ...]  # ids, perhaps of removed documents; none means the whole library
+    turns: tuple[Turn, ...] = ()
+
+
+class Conversations:
+    """The saved chats of one library."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, title: str, documents: Sequence[Document]) -> str:
+        """Start a chat about `documents`, or about the whole library, and return its id."""
+        id = secrets.token_hex(6)
+        scope = [document.id for document in documents]
+        with self._database.writing() as db:
+            db.table("conversations").insert(
+                {"id": id, "title": storable(title), "updated": _now(), "documents": scope}
+            )
+        return id
+
+    def append(
+        self, id: str, question: str, answer: Mapping[str, Any], sources: Sequence[Document]
+    ) -> None:
+        """Save a turn whose answer drew on `sources`."""
+        ids = [source.id for source in sources]
+        with self._database.writing() as db:
+            touch = "UPDATE conversations SET updated = ? WHERE id = ?"
+            if not db.execute(touch, [_now(), id]).rowcount:
+                raise _unknown(id)
+            # A source may have been removed while the answer was being written.
+            gone = any(not db.table("documents").count_where("id = ?", [i]) for i in ids)
+            db.table("turns").insert(
+                {
+                    "conversation": id,
+                    "question": storable(question),
+                    "answer": _REMOVED if gone else json.dumps(dict(answer)),
+                    "sources": [] if gone else ids,
+                }
+            )
+
+    def get(self, id: str) -> Conversation:
+        with self._database.reading() as query:
+            rows = query("SELECT * FROM conversations WHERE id = ?", storable(id))
+            if not rows:
+                raise _unknown(id)
+            turns = query("SELECT * FROM turns WHERE conversation = ? ORDER BY id", id)
+        return _conversation(rows[0], turns)
+
+    def list(self) -> list[Conversation]:
+        """Every chat, without its turns, the last one used first."""
+        rows = self._database.query("SELECT * FROM conversations ORDER BY updated DESC, rowid DESC")
+        return [_conversation(row, ()) for row in rows]
+
+    def delete(self, id: str) -> None:
+        self.get(id)
+        with self._database.writing() as db:
+            db.execute("DELETE FROM conversations WHERE id = ?", [id])
+            request_scrub(db)
+        self._database.scrub()
+
+
+def forget_quotes(db: sqlite_utils.Database, document: str) -> int:
+    """Blank the answers that drew on a document, and return how many there were."""
+    changed: int = db.execute(
+        "UPDATE turns SET answer = ?, sources = '[]' "
+        "WHERE ? IN (SELECT value FROM json_each(sources))",
+        [_REMOVED, document],
+    ).rowcount
+    return changed
+
+
+def follow_edit(db: sqlite_utils.Database, old: str, new: str) -> None:
+    """Let chats about a document go on with its new version."""
+    db.execute("UPDATE conversations SET documents = replace(documents, ?, ?)", [old, new])
+
+
+def _conversation(row: Row, turns: Sequence[Row]) -> Conversation:
+    return Conversation(
+        row["id"],
+        row["title"],
+        datetime.fromisoformat(row["updated"]),
+        tuple(dict.fromkeys(json.loads(row["documents"]))),
+        tuple(Turn(turn["question"], json.loads(turn["answer"])) for turn in turns),
+    )
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def _unknown(id: str) -> UsageError:
+    return UsageError(f"There is no saved chat {id!r}. Pick another, or start a new one.")
