@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from fovea.ingest.conversations import follow_edit, forget_quotes
 from fovea.ingest.database import querying, request_scrub
 from fovea.ingest.files import is_gone
+from fovea.ingest.languages import detect
 from fovea.ingest.records import Content, Document, Span, Status
 from fovea.ingest.terms import terms
 from fovea.ingest.windows import cut
@@ -29,14 +30,16 @@ class Index:
     """A text's windows and their terms, worked out before the library is locked."""
 
     text: str
+    language: str
     stride: int
     windows: Sequence[Span]
     terms: Sequence[str]  # for each window, separated by spaces
 
     @classmethod
     def of(cls, text: str, stride: int) -> Index:
-        windows = cut(text, stride)
-        return cls(text, stride, windows, [" ".join(terms(text[w.start : w.end])) for w in windows])
+        language, windows = detect(text), cut(text, stride)
+        indexed = [" ".join(terms(text[span.start : span.end], language)) for span in windows]
+        return cls(text, language, stride, windows, indexed)
 
 
 class Catalog:
@@ -62,7 +65,7 @@ class Catalog:
                 "warnings": list(content.warnings),
                 "checksum": checksum(content.text),
                 "uploaded": False,
-                **_totals(index),
+                **_summary(index),
             }
         )
         self._db.table("pages").insert_all(
@@ -76,7 +79,7 @@ class Catalog:
 
     def reindex(self, id: str, index: Index) -> None:
         self._query("DELETE FROM windows WHERE document = ?", id)
-        self._db.table("documents").update(id, _totals(index))
+        self._db.table("documents").update(id, _summary(index))
         self._insert_windows(id, index)
 
     def keep(self, id: str, name: str) -> Status:
@@ -176,6 +179,7 @@ def as_document(row: Row) -> Document:
         row["windows"],
         row["characters"],
         tuple(json.loads(row["warnings"])),
+        row["language"],
     )
 
 
@@ -189,8 +193,9 @@ def printable(name: str) -> str:
     return "".join("_" if unicodedata.category(c) in ("Cc", "Cs") else c for c in characters)
 
 
-def _totals(index: Index) -> dict[str, int]:
+def _summary(index: Index) -> dict[str, int | str]:
     return {
+        "language": index.language,
         "stride": index.stride,
         "windows": len(index.windows),
         "terms": sum(window.count(" ") + 1 for window in index.terms),

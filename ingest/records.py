@@ -51,6 +51,7 @@ class Document:
     windows: int
     characters: int
     warnings: tuple[str, ...] = ()
+    language: str = "english"  # of its words in the Latin script, as `terms` takes it
 
 
 @dataclass(frozen=True, slots=True)

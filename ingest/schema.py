@@ -16,6 +16,7 @@ def create_library(db: Database) -> None:
             windows INTEGER NOT NULL,
             characters INTEGER NOT NULL,
             warnings TEXT NOT NULL,  -- JSON
+            language TEXT NOT NULL,  -- the stemmer for its words in the Latin script
             stride INTEGER NOT NULL,
             terms INTEGER NOT NULL,  -- how many, for BM25's average window length
             checksum TEXT NOT NULL,  -- of the text

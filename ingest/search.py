@@ -6,14 +6,15 @@ In more, FTS5 first picks candidates by the query's rarer terms.
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from sqlite3 import Row
 
 from rank_bm25 import BM25Okapi
 
 from fovea.ingest.database import Query
-from fovea.ingest.terms import content_terms, terms
+from fovea.ingest.languages import detect
+from fovea.ingest.terms import content_terms, is_prefix, terms
 
 _SCORED_WHOLE = 3_000  # windows
 _CANDIDATES = 100  # more than asked for, since commoner terms can still change the order
@@ -41,7 +42,9 @@ class _Scorer(BM25Okapi):  # type: ignore[misc]
         self.idf = {t: math.log1p((total - n + 0.5) / (n + 0.5)) for t, n in holders.items()}
 
     def best(self, wanted: Sequence[str], top_k: int) -> list[Hit]:
-        scores = self.get_scores([term for term in wanted if term in self.idf])
+        known = [term for term in wanted if term in self.idf]
+        exact = self.get_scores([term for term in known if not is_prefix(term)])
+        scores = (exact + self.get_scores(list(filter(is_prefix, known)))) * (exact > 0)
         order = (-scores).argsort(kind="stable")[:top_k]
         return [Hit(self.windows[i], float(scores[i])) for i in order if scores[i] > 0]
 
@@ -54,11 +57,11 @@ class Ranker:
 
     def rank(self, query: Query, text: str, scope: Sequence[str] | None, top_k: int) -> list[Hit]:
         """The best matches for `text` in the documents with the ids in `scope`, or in all."""
-        wanted = list(dict.fromkeys(content_terms(text) or terms(text)))
-        library = query("SELECT id, windows, terms FROM documents")
+        library = query("SELECT id, language, windows, terms FROM documents")
         ids = None if scope is None else set(scope)
         documents = [row for row in library if ids is None or row["id"] in ids]
-        if not wanted or not documents:
+        wanted = _query_terms(text, {row["language"] for row in documents})
+        if not wanted:
             return []
         chosen = json.dumps([row["id"] for row in documents])
         if sum(row["windows"] for row in documents) <= _SCORED_WHOLE:
@@ -85,6 +88,16 @@ class Ranker:
         return last[1]
 
 
+def _query_terms(text: str, languages: Set[str]) -> list[str]:
+    """The query as each language stems it, without function words unless it has no others."""
+    # "War" is a function word in German only, so one language must decide.
+    asked_in = next(iter(languages)) if len(languages) == 1 else detect(text)
+    grammar = set(terms(text, asked_in)).difference(content_terms(text, asked_in))
+    found = {term for language in languages for term in terms(text, language)}
+    dropped = {term for word in grammar for language in languages for term in terms(word, language)}
+    return sorted(found - dropped or found)
+
+
 def _narrowed(
     query: Query, wanted: Sequence[str], library: Sequence[Row], within: str | None, top_k: int
 ) -> list[Hit]:
@@ -93,12 +106,13 @@ def _narrowed(
         for term in wanted
         for row in query("SELECT doc FROM vocabulary WHERE term = ?", term)
     }
-    if not holders:
+    exact = {term: count for term, count in holders.items() if not is_prefix(term)}
+    if not exact:
         return []
-    rare = _rarest(holders)
+    rare = _rarest(exact)
     windows = _candidates(query, rare, within, top_k + _CANDIDATES)
-    if len(windows) < top_k and len(rare) < len(holders):
-        windows = _candidates(query, list(holders), within, top_k + _CANDIDATES)
+    if len(windows) < top_k and len(rare) < len(exact):
+        windows = _candidates(query, list(exact), within, top_k + _CANDIDATES)
     if not windows:
         return []
     total = sum(row["windows"] for row in library)

@@ -6,12 +6,12 @@ rule here needs a migration that indexes stored windows again.
 
 import threading
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import regex
 import Stemmer
 
-from fovea.ingest.function_words import FUNCTION_WORDS
+from fovea.ingest.languages import ENGLISH, function_words
 
 # Scripts without spaces between words (or, in Korean, before particles) are indexed by runs.
 _SYLLABIC = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"
@@ -49,7 +49,6 @@ _PLAIN_LETTERS = str.maketrans(
     }
 )
 _STEMMERS = {
-    "LATIN": "english",
     "CYRILLIC": "russian",
     "ARABIC": "arabic",
     "GREEK": "greek",
@@ -58,29 +57,39 @@ _STEMMERS = {
     "ARMENIAN": "armenian",
 }
 _STEMMING = threading.Lock()  # a stemmer keeps state while it works
-_PREFIX = 5
+_PREFIX = 4
 _LONGEST_TERM = 64
 
 
-def terms(text: str) -> list[str]:
-    """The index terms of `text`, in order. A word may give several."""
+def terms(text: str, language: str = ENGLISH) -> list[str]:
+    """The index terms of `text`, in order. A word may give several.
+
+    `language` is that of words in the Latin script. Terms match only those made with the same.
+    """
     found: list[str] = []
+    function_terms = _function_terms(language)
     previous = ""
     for token in _TOKEN.finditer(_normalise(text)):
         kind = token.lastgroup or ""
         piece = token[kind]
-        own = _token_terms(kind, piece)
+        own = _word_terms(piece, language) if kind == "word" else _other_terms(kind, piece)
         found += own
         # "Schedule A" and "Table 2" are names, which neither half would find.
         if previous and (kind == "number" or (kind == "word" and len(piece) == 1)):
             found.append(f"{previous}_{own[0]}")
-        previous = own[0] if kind == "word" and own[0] not in _FUNCTION_TERMS else ""
+        previous = own[0] if kind == "word" and own[0] not in function_terms else ""
     return found
 
 
-def content_terms(text: str) -> list[str]:
+def content_terms(text: str, language: str = ENGLISH) -> list[str]:
     """The terms of `text` without those of function and question words."""
-    return [term for term in terms(text) if term not in _FUNCTION_TERMS]
+    function_terms = _function_terms(language)
+    return [term for term in terms(text, language) if term not in function_terms]
+
+
+def is_prefix(term: str) -> bool:
+    """Whether a term is only the start of a word: enough to rank a match, but not to make one."""
+    return term.endswith("*")
 
 
 def _normalise(text: str) -> str:
@@ -91,9 +100,7 @@ def _normalise(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
 
 
-def _token_terms(kind: str, token: str) -> tuple[str, ...]:
-    if kind == "word":
-        return _word_terms(token)
+def _other_terms(kind: str, token: str) -> tuple[str, ...]:
     if kind == "syllables":
         return (*token, *_runs(token, 2)) if len(token) > 1 else (token,)
     if kind == "letters":
@@ -109,24 +116,20 @@ def _runs(token: str, length: int) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=100_000)
-def _word_terms(word: str) -> tuple[str, ...]:
+def _word_terms(word: str, language: str) -> tuple[str, ...]:
     parts = word.replace("‐", "-").split("-")
-    if len(parts) > 1:
-        return (*(term for part in parts for term in _word_terms(part)), _stem("".join(parts)))
-    return (_stem(word),)
-
-
-def _stem(word: str) -> str:
-    word = word[:_LONGEST_TERM]
-    plain = _without_accents(word) or word
-    if plain in _FUNCTION_TERMS:
-        return plain
-    language = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0])
-    if language is None:
-        return plain
+    if len(parts) > 1:  # "non-compete" is also written "non compete" and "noncompete"
+        spellings = (*parts, "".join(parts))
+        return tuple(term for spelling in spellings for term in _word_terms(spelling, language))
+    plain = (_without_accents(word) or word)[:_LONGEST_TERM]
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    stemmer = language if script == "LATIN" else _STEMMERS.get(script)
+    if stemmer is None or plain in _function_terms(language):
+        return (plain,)
     with _STEMMING:
-        stem: str = _stemmer(language).stemWord(plain)
-    return stem or plain
+        stem: str = _stemmer(stemmer).stemWord(plain) or plain
+    # Other stemmers leave more forms of a word apart, which its first letters bring together.
+    return (stem,) if stemmer == ENGLISH or len(stem) < _PREFIX else (stem, f"{stem[:_PREFIX]}*")
 
 
 def _without_accents(word: str) -> str:
@@ -135,5 +138,9 @@ def _without_accents(word: str) -> str:
     return unicodedata.normalize("NFC", "й".join(parts)).translate(_PLAIN_LETTERS)
 
 
-_stemmer = lru_cache(Stemmer.Stemmer)
-_FUNCTION_TERMS = frozenset(_without_accents(word) for word in FUNCTION_WORDS)
+@cache
+def _function_terms(language: str) -> frozenset[str]:
+    return frozenset(_without_accents(word) for word in function_words(language))
+
+
+_stemmer = cache(Stemmer.Stemmer)
