@@ -15,8 +15,8 @@ class Limits:
 
     file_mb: int = 500
     pages: int = 20_000
-    unpacked_mb: int = 500  # of the parts read from a DOCX or EPUB; pictures are never unpacked
-    nesting: int = 250  # elements inside one another in HTML, EPUB or DOCX
+    unpacked_mb: int = 250  # of the parts read from a DOCX or EPUB; pictures are never unpacked
+    nesting: int = 1_000  # elements inside one another in HTML, EPUB or DOCX
     question_characters: int = 4_000
 
     @classmethod

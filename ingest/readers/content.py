@@ -6,7 +6,11 @@ from dataclasses import dataclass
 
 from fovea.ingest.records import Content, Heading, Page
 
-_LINE_END = re.compile("\r+\n|[\r\v\f\x85\u2028\u2029]")
+# Thai, Lao, Burmese, Khmer, Chinese and Japanese, which put no spaces between words.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u30ff\u3400-\u9fff\uff00-\uff9f"
+SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+
+_LINE_END = re.compile("\r\r?\n|[\r\v\f\x85\u2028\u2029]")
 # Control codes, soft hyphens, lone surrogates, byte-order marks and non-characters.
 _UNPRINTABLE = re.compile("[\0-\b\x0e-\x1f\x7f-\x9f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
 _OPENING_BLANK_LINES = re.compile(r"\A\s*\n")

@@ -1,25 +1,131 @@
-"""PDF."""
+"""PDF: pieces of text from PDFium or OCR, then furniture, layout, paragraphs and spelling."""
 
-import threading
+from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
 
 import pypdfium2 as pdfium
 
-from fovea.errors import PasswordError
+from fovea.errors import DocumentError
 from fovea.ingest.readers.content import Sheet, assemble
-from fovea.ingest.readers.source import Source, damaged
-from fovea.ingest.records import Content
+from fovea.ingest.readers.pdf import inspection
+from fovea.ingest.readers.pdf.document import LOCK, draw, open_document, open_page
+from fovea.ingest.readers.pdf.fields import fill_in
+from fovea.ingest.readers.pdf.furniture import Furniture, remove_furniture
+from fovea.ingest.readers.pdf.layout import arrange
+from fovea.ingest.readers.pdf.paragraphs import paragraphs
+from fovea.ingest.readers.pdf.pieces import Frame, Surface, space_between
+from fovea.ingest.readers.pdf.spelling import respell
+from fovea.ingest.readers.pdf.textlayer import extract
+from fovea.ingest.readers.source import Source
+from fovea.ingest.records import Content, Heading
 
-LOCK = threading.Lock()
+_DAMAGED = "{pages} could not be read, because the file is damaged there."
+_NEEDS_OCR = "{pages} could not be read without OCR. To read scans: pip install 'fovea[ocr]'."
+_BEYOND_OCR = (
+    "{pages} could not be read in full by OCR, which knows printed Latin, Chinese and Japanese "
+    "script. For other scripts, add a text layer first, such as with OCRmyPDF."
+)
+_NO_STRUCTURE = "Its page labels, outline or form fields are damaged, and may be missing."
+_DYNAMIC_FORM = "It is a dynamic XFA form, whose fields cannot be read. Print it to a new PDF."
+
+
+@dataclass(slots=True)
+class _Pages:
+    surfaces: list[Surface] = field(default_factory=list)
+    annotated: list[int] = field(default_factory=list)  # indexes of pages with form fields
+    unread: dict[str, list[int]] = field(default_factory=dict)  # from a warning to page numbers
 
 
 def read(source: Source) -> Content:
+    with open_document(source.path, source.password) as document:
+        pages = _read_pages(document, source)
+        with LOCK:
+            structured = inspection.has_labels_or_outline(document)
+            dynamic = inspection.is_dynamic_form(document)
+    warnings = [text.format(pages=_name_pages(numbers)) for text, numbers in pages.unread.items()]
+    if dynamic:
+        warnings.append(_DYNAMIC_FORM)
+    labels: list[str] = []
+    outline: list[Heading] = []
+    furniture = remove_furniture(pages.surfaces)
+    if structured or pages.annotated:  # pypdf is slow, so it runs only where it has work.
+        from fovea.ingest.readers.pdf.structure import read_structure
+
+        structure = read_structure(source, pages.annotated)
+        for index, entries in structure.entries.items():
+            fill_in(pages.surfaces[index], entries)
+        labels = structure.labels[: len(furniture)]
+        outline = [entry for entry in structure.outline if entry.page <= len(furniture)]
+        if not structure.complete:
+            warnings.append(_NO_STRUCTURE)
+    content = assemble("pdf", _sheets(pages.surfaces, furniture, labels), outline, warnings)
+    if not content.text and warnings:
+        raise DocumentError(f"{source.name} has no text that can be read. {' '.join(warnings)}")
+    return content
+
+
+def _read_pages(document: pdfium.PdfDocument, source: Source) -> _Pages:
     with LOCK:
+        count = len(document)
+    source.limits.check_pages(source.name, count)
+    pages = _Pages()
+    for index in range(count):
+        source.report(index, count)
         try:
-            document = pdfium.PdfDocument(source.path, source.password)
-        except pdfium.PdfiumError as error:
-            if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-                raise PasswordError(f"{source.name} is locked. Give its --password.") from None
-            raise damaged(source.name, "it does not open as a PDF") from error
-        with document:
-            source.limits.check_pages(source.name, len(document))
-            return assemble("pdf", [Sheet(p.get_textpage().get_text_range()) for p in document])
+            with open_page(document, index) as page:
+                surface, warning = extract(page), ""
+                scanned = inspection.needs_ocr(page, surface)
+                if inspection.has_entries(page):
+                    pages.annotated.append(index)
+            if scanned:
+                surface, warning = _recognise(document, index, surface)
+        except pdfium.PdfiumError:
+            surface, warning = Surface(Frame.of((0, 0, 1, 1), 1, 0)), _DAMAGED
+        pages.surfaces.append(surface)
+        if warning:
+            pages.unread.setdefault(warning, []).append(index + 1)
+    source.report(count, count)
+    return pages
+
+
+def _recognise(document: pdfium.PdfDocument, index: int, layer: Surface) -> tuple[Surface, str]:
+    from fovea.ingest.readers.pdf import ocr
+
+    if inspection.is_garbled(layer):
+        layer = Surface(layer.frame)
+    if not ocr.available():
+        return layer, _NEEDS_OCR
+    with open_page(document, index) as page:
+        picture = draw(page, ocr.PIXELS)
+    reading = ocr.recognise(picture)
+    return reading.surface() if reading.lines else layer, "" if reading.complete else _BEYOND_OCR
+
+
+def _sheets(surfaces: list[Surface], furniture: list[Furniture], labels: list[str]) -> list[Sheet]:
+    flows = [paragraphs(arrange(surface.pieces)) for surface in surfaces]
+    texts, joints = [], []
+    for flow, following, taken in zip_longest(flows, flows[1:], furniture):
+        parts = [paragraph.text for paragraph in flow]
+        runs_on = bool(flow and following) and flow[-1].is_continued_by(following[0])
+        if taken.first_seen:  # These go where they interrupt no sentence.
+            position = 0 if not joints or joints[-1] == "\n\n" else 1
+            runs_on = runs_on and position < len(parts)
+            parts.insert(position, "\n".join(taken.first_seen))
+        texts.append("\n\n".join(parts))
+        joints.append(space_between(parts[-1], following[0].text) if runs_on else "\n\n")
+    if labels == [str(number) for number in range(1, len(labels) + 1)]:
+        labels = []  # Such labels say nothing, and the printed numbers may.
+    return [
+        Sheet(text, label or taken.label, surface.ocr, joint)
+        for text, joint, surface, taken, label in zip_longest(
+            respell(texts), joints, surfaces, furniture, labels
+        )
+    ]
+
+
+def _name_pages(numbers: list[int]) -> str:
+    """Such as "Pages 2, 5-7"."""
+    groups = groupby(enumerate(numbers), key=lambda entry: entry[1] - entry[0])
+    runs = [[number for _, number in group] for _, group in groups]
+    names = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"Pages {names}" if numbers[1:] else f"Page {names}"

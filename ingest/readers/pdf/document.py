@@ -1,0 +1,57 @@
+"""Safe access to PDFium, which is not thread-safe and frees its objects in no set order."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pypdfium2 as pdfium
+from PIL.Image import Image
+
+from fovea.errors import DocumentError, PasswordError
+from fovea.ingest.readers.source import damaged
+
+LOCK = threading.RLock()
+
+
+@contextmanager
+def open_document(path: Path, password: str | None) -> Iterator[pdfium.PdfDocument]:
+    """The lock is not held meanwhile, so a long file does not keep other threads waiting."""
+    with LOCK:
+        document = _unlock(path, password)
+    try:
+        yield document
+    finally:
+        with LOCK:
+            document.close()
+
+
+@contextmanager
+def open_page(document: pdfium.PdfDocument, index: int) -> Iterator[pdfium.PdfPage]:
+    with LOCK, closing(document[index]) as page:
+        yield page
+
+
+def draw(page: pdfium.PdfPage, longest_side: int) -> Image:
+    """A picture of the page, of a size that does not depend on the size of its paper."""
+    with closing(page.render(scale=longest_side / max(page.get_size()))) as bitmap:
+        picture: Image = bitmap.to_pil().convert("RGB")
+    return picture
+
+
+def _unlock(path: Path, password: str | None) -> pdfium.PdfDocument:
+    # One password is given for a whole folder, and must not shut the files that need none.
+    for attempt in dict.fromkeys((None, password or None)):
+        try:
+            return pdfium.PdfDocument(path, attempt)
+        except pdfium.PdfiumError as error:
+            if error.err_code == pdfium.raw.FPDF_ERR_SECURITY:
+                raise DocumentError(
+                    f"{path.name} is protected by a certificate or by DRM. "
+                    "Save a copy without protection, and add that."
+                ) from error
+            if error.err_code != pdfium.raw.FPDF_ERR_PASSWORD:
+                raise damaged(path.name, "it does not open as a PDF") from error
+    if password:
+        raise PasswordError(f"The password does not open {path.name}. Check it and try again.")
+    raise PasswordError(f"{path.name} is locked. Give its password (--password).")

@@ -1,0 +1,61 @@
+"""Quick questions to PDFium that decide whether slow work is needed. Call them under its lock."""
+
+import re
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from fovea.ingest.readers.pdf.pieces import Surface
+
+_MEANINGLESS = re.compile("[\0-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+_OUTLINED_TEXT = 40  # paths on a page without text, which may be letters turned into shapes
+
+
+def has_labels_or_outline(document: pdfium.PdfDocument) -> bool:
+    labelled = raw.FPDF_GetPageLabel(document, len(document) - 1, None, 0)
+    return bool(labelled or raw.FPDFBookmark_GetFirstChild(document, None))
+
+
+def is_dynamic_form(document: pdfium.PdfDocument) -> bool:
+    return bool(document.get_formtype() == raw.FORMTYPE_XFA_FULL)
+
+
+def has_entries(page: pdfium.PdfPage) -> bool:
+    """Whether the page has a form field or a text box."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        raw.FPDFPage_CloseAnnot(annotation)
+        if kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT):
+            return True
+    return False
+
+
+def is_garbled(surface: Surface) -> bool:
+    """Whether the page's fonts do not say which letters their glyphs are."""
+    sample = "".join(piece.text for piece in surface.pieces[:: 1 + len(surface.pieces) // 10])
+    return len(_MEANINGLESS.findall(sample)) > max(10, 0.3 * len(sample))
+
+
+def needs_ocr(page: pdfium.PdfPage, surface: Surface) -> bool:
+    """Whether the page shows something that its text layer does not have."""
+    if is_garbled(surface):
+        return True
+    if len(surface.pieces) > 6 or not all(map(surface.in_margin, surface.pieces)):
+        return False
+    objects = list(page.get_objects())
+    pictures = [item for item in objects if item.type == raw.FPDF_PAGEOBJ_IMAGE]
+    if not surface.pieces:
+        return bool(pictures) or len(objects) > _OUTLINED_TEXT
+    # Courts and scanners stamp a line of real text into the margin of a scan.
+    width, height = page.get_size()
+    return sum(map(_area, pictures)) > 0.6 * width * height
+
+
+def _area(item: pdfium.PdfObject) -> float:
+    left, bottom, right, top = item.get_bounds()
+    area = (right - left) * (top - bottom)
+    while item := item.container:  # Bounds are in the units of the enclosing form.
+        matrix = item.get_matrix()
+        area *= abs(matrix.a * matrix.d - matrix.b * matrix.c)
+    return float(area)

@@ -1,0 +1,182 @@
+"""A page's text layer as pieces.
+
+A call into PDFium costs about as much as PDFium spends on a character. So a line is measured by
+its ends, and word by word only where there is a sign of a gap or of raised figures inside it.
+"""
+
+import ctypes
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from fovea.ingest.readers.content import SUPERSCRIPTS
+from fovea.ingest.readers.pdf import bidi
+from fovea.ingest.readers.pdf.pieces import GAP, LINE_END_HYPHEN, Box, Frame, Piece, Surface
+
+_LINE = re.compile(r"\S(?:[^\r\n\x02]*[^\s\x02])?[^\S\r\n]*?\x02|\S(?:[^\r\n]*\S)?")
+_WORD = re.compile(r"\S+")
+_FIGURES = re.compile(r"\d[\d.,]*\d")
+_DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
+_UPRIGHT, _DOWNWARDS, _DIAGONAL = 0, 3, 4
+
+
+def extract(page: pdfium.PdfPage) -> Surface:
+    """The page's text, seen from the side that most of it is written for."""
+    with closing(TextLayer(page)) as layer:
+        surface, turn = layer.surface()
+    if layer.vertical or turn == page.get_rotation() // 90:
+        return surface
+    # PDFium orders the words of a line as they are displayed, so turn the page and ask again.
+    shown = page.get_rotation()
+    page.set_rotation(90 * turn)
+    with closing(TextLayer(page)) as layer:
+        surface, _ = layer.surface()
+    page.set_rotation(shown)
+    return surface
+
+
+class TextLayer:
+    """The characters of a page. An index into `text` is also PDFium's index of the character."""
+
+    def __init__(self, page: pdfium.PdfPage) -> None:
+        self._page: Box = page.get_bbox()
+        self._shown = page.get_rotation() // 90
+        self._textpage = page.get_textpage()
+        self._handle = self._textpage.raw
+        self._rect, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+        self._doubles = [ctypes.c_double() for _ in range(4)]
+        self.vertical = False  # upright characters below one another, as in Japanese books
+        self.text = self._characters().replace("\ufffe", LINE_END_HYPHEN)
+
+    def close(self) -> None:
+        self._textpage.close()
+
+    def box(self, index: int) -> Box:
+        rect = self._rect
+        raw.FPDFText_GetLooseCharBox(self._handle, index, rect)
+        return rect.left, rect.bottom, rect.right, rect.top
+
+    def surface(self) -> tuple[Surface, int]:
+        """The page's pieces, and by how many quarter turns its main text is turned."""
+        frames = [Frame.of(self._page, *direction) for direction in _DIRECTIONS]
+        pieces: defaultdict[int, list[Piece]] = defaultdict(list)
+        weights: Counter[int] = Counter()
+        for line in _LINE.finditer(self.text):
+            turn, found = self._line(*line.span(), frames)
+            pieces[turn] += found
+            weights[turn] += len(line[0])
+        weights.pop(_DIAGONAL, 0)
+        main = max(weights, key=weights.__getitem__, default=self._shown)
+        surface = Surface(frames[main], pieces.pop(main, []))
+        surface.sideways = [piece.text for others in pieces.values() for piece in others]
+        return surface, main
+
+    def _characters(self) -> str:
+        count = self._textpage.count_chars()
+        text: str = self._textpage.get_text_range(errors="surrogatepass") if count else ""
+        if len(text) == count:
+            return text
+        # PDFium's text leaves some characters out, which would shift every later index.
+        codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
+        return "".join(chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes)
+
+    def _line(self, start: int, end: int, frames: list[Frame]) -> tuple[int, list[Piece]]:
+        text = self.text[start:end]
+        first, last = self.box(start), self.box(end - 1)
+        typical, typical_box = self._typical(start, end, first, last)
+        turn, size = self._turn_and_size(typical, typical_box)
+        if turn == _UPRIGHT and first[1] - last[1] > max(0.8 * size, 2 * abs(last[0] - first[0])):
+            turn, self.vertical = _DOWNWARDS, True
+        if turn == _DIAGONAL:
+            return turn, [Piece(text, 0, 0, 0, size)]
+        frame = frames[turn]
+        y = self._baseline(typical, frame)
+        if not text.isascii() and bidi.RIGHT_TO_LEFT.search(text):
+            return turn, list(bidi.pieces(self._glyphs(start, end, frame), y, size))
+        whole = Piece(text, frame.extent(first)[0], frame.extent(last)[1], y, size)
+        if self._is_plain(whole, start, end, frame):
+            return turn, [whole]
+        return turn, self._word_by_word(whole, start, end, frame)
+
+    def _typical(self, start: int, end: int, first: Box, last: Box) -> tuple[int, Box]:
+        """A character that is no bullet, drop capital or footnote mark, to speak for its line."""
+        if end - start < 3 or abs(first[3] - first[1] - last[3] + last[1]) < 0.3:
+            return start, first
+        middle = _WORD.search(self.text, (start + end) // 2)
+        index = middle.start() if middle else start
+        three = [(start, first), (index, self.box(index)), (end - 1, last)]
+        return sorted(three, key=lambda entry: entry[1][3] - entry[1][1])[1]
+
+    def _turn_and_size(self, index: int, box: Box) -> tuple[int, float]:
+        matrix = self._matrix
+        raw.FPDFText_GetMatrix(self._handle, index, matrix)
+        size = raw.FPDFText_GetFontSize(self._handle, index)
+        quarters = math.atan2(matrix.b * size, matrix.a * size) / (math.pi / 2)
+        turn = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.15 else _DIAGONAL
+        size = abs(size) * math.hypot(matrix.c, matrix.d)
+        height = box[2] - box[0] if turn % 2 else box[3] - box[1]
+        # Type 3 fonts may declare any size, and scale their glyphs to make up for it.
+        return turn, max(size if height / 6 < size < height * 6 else height, 0.1)
+
+    def _baseline(self, index: int, frame: Frame) -> float:
+        x, y = self._doubles[:2]
+        raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
+        return frame.depth(x.value, y.value)
+
+    def _is_plain(self, line: Piece, start: int, end: int, frame: Frame) -> bool:
+        """Whether a line surely has no wide gap and no figure raised next to another."""
+        if not 0 < line.width < 0.62 * line.size * len(line.text) or "   " in line.text:
+            return False
+        runs = raw.FPDFText_CountRects(self._handle, start, end - start)
+        if runs == 1:
+            return True
+        if runs > line.text.count(" ") or self._raised_figures(start, end, line.size, frame):
+            return False  # With more runs than words, the words are the quicker to measure.
+        left, top, right, bottom = self._doubles
+        reached = line.left
+        for run in range(runs):
+            raw.FPDFText_GetRect(self._handle, run, left, top, right, bottom)
+            begins, ends = frame.extent((left.value, bottom.value, right.value, top.value))
+            if abs(begins - reached) > GAP * line.size:
+                return False
+            reached = ends
+        return True
+
+    def _word_by_word(self, line: Piece, start: int, end: int, frame: Frame) -> list[Piece]:
+        letters = list(line.text)
+        for index in self._raised_figures(start, end, line.size, frame):
+            letters[index - start] = letters[index - start].translate(SUPERSCRIPTS)
+        pieces: list[Piece] = []
+        for word in _WORD.finditer("".join(letters)):
+            first = start + word.start()
+            left = frame.extent(self.box(first))[0]
+            right = frame.extent(self.box(start + word.end() - 1))[1]
+            if pieces and -2 * line.size < left - pieces[-1].right < GAP * line.size:
+                pieces[-1].text += " " + word[0]
+                pieces[-1].right = max(right, pieces[-1].right)
+            else:
+                y = self._baseline(first, frame)
+                if abs(y - line.y) < 0.5 * line.size and not word[0].isdecimal():
+                    y = line.y  # A footnote's mark, though, is known by its height.
+                pieces.append(Piece(word[0], left, max(left, right), y, line.size))
+        return pieces
+
+    def _raised_figures(self, start: int, end: int, size: float, frame: Frame) -> list[int]:
+        """Exponents and footnote marks that would pass for more digits: 10² is not 102."""
+        raised = []
+        for number in _FIGURES.finditer(self.text, start, end):
+            level = self._baseline(number.start(), frame) - 0.2 * size
+            index = number.end() - 1
+            while self._baseline(index, frame) < level:
+                raised.append(index)
+                index -= 1
+        return raised
+
+    def _glyphs(self, start: int, end: int, frame: Frame) -> Iterator[bidi.Glyph]:
+        for index in range(start, end):
+            yield bidi.Glyph(*frame.extent(self.box(index)), self.text[index])

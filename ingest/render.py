@@ -1,0 +1,131 @@
+"""A picture of a PDF page with a quote highlighted on it."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from difflib import SequenceMatcher
+from io import BytesIO
+from pathlib import Path
+
+import pypdfium2 as pdfium
+from PIL import Image, ImageChops, ImageDraw
+
+from fovea.errors import DocumentError, UsageError
+from fovea.ingest.readers.pdf import inspection, ocr
+from fovea.ingest.readers.pdf.document import LOCK, draw, open_document, open_page
+from fovea.ingest.readers.pdf.textlayer import TextLayer, extract
+from fovea.ingest.readers.source import damaged
+
+Rectangle = tuple[float, float, float, float]  # left, top, right, bottom, in pixels
+Letter = tuple[str, Rectangle]
+
+_PIXELS = 1600  # along the longer side
+_MARKER_PEN = (255, 226, 82)
+_SHORTEST_MATCH = 12  # letters; fewer turn up by chance on any page
+_SHORTEST_NEARBY_MATCH = 3
+_LONGEST_QUOTE = 3000
+
+
+def render_page(pdf: Path, page: int, quote: str) -> bytes:
+    """A PNG of a page (from 1), with as much of the quote highlighted as stands on it."""
+    try:
+        picture, letters = _look_at(pdf, page, wanted=bool(quote.strip()))
+    except FileNotFoundError as error:
+        raise DocumentError(f"{pdf} no longer exists. Add the document again.") from error
+    except pdfium.PdfiumError as error:
+        raise damaged(pdf.name, f"page {page} cannot be drawn") from error
+    ink = Image.new("RGB", picture.size, "white")
+    pen = ImageDraw.Draw(ink)
+    for start, end in _matches("".join(letter for letter, _ in letters), _bare(quote)):
+        for stroke in _strokes(box for _, box in letters[start:end]):
+            pen.rectangle(stroke, fill=_MARKER_PEN)
+    output = BytesIO()
+    ImageChops.multiply(picture, ink).save(output, "PNG", compress_level=3)
+    return output.getvalue()
+
+
+def _look_at(pdf: Path, number: int, wanted: bool) -> tuple[Image.Image, list[Letter]]:
+    """The page's picture and, if `wanted`, where its letters are."""
+    with open_document(pdf, password=None) as document:
+        with LOCK:
+            document.init_forms()  # or filled-in fields would be drawn blank
+            count = len(document)
+        if not 1 <= number <= count:
+            raise UsageError(f"{pdf.name} has no page {number}. Choose one from 1 to {count}.")
+        with open_page(document, number - 1) as page:
+            if not (wanted and ocr.available() and inspection.needs_ocr(page, extract(page))):
+                picture = draw(page, _PIXELS)
+                return picture, list(_printed_letters(page, picture)) if wanted else []
+            picture = draw(page, ocr.PIXELS)
+    reading = ocr.recognise(picture)
+    return reading.picture, list(_recognised_letters(reading))
+
+
+def _printed_letters(page: pdfium.PdfPage, picture: Image.Image) -> Iterator[Letter]:
+    place = pdfium.PdfPosConv(page, (0, 0, *picture.size, 0)).to_bitmap
+    with closing(TextLayer(page)) as layer:
+        for index, character in enumerate(layer.text):
+            for letter in _bare(character):
+                box = layer.box(index)
+                (x0, y0), (x1, y1) = place(*box[:2]), place(*box[2:])
+                yield letter, (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+
+
+def _recognised_letters(reading: ocr.Reading) -> Iterator[Letter]:
+    for line in reading.lines:  # OCR places whole lines, so share each out evenly.
+        (left, top), (right, bottom) = line.corners.min(axis=0), line.corners.max(axis=0)
+        step = (right - left) / len(line.text)
+        for index, character in enumerate(line.text):
+            for letter in _bare(character):
+                yield letter, (left + index * step, top, left + (index + 1) * step, bottom)
+
+
+def _bare(text: str) -> str:
+    """Letters and digits alone, which reading a page leaves as they are."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def _matches(page: str, quote: str) -> list[tuple[int, int]]:
+    """Spans of the page that hold parts of the quote, in any order, since columns are reordered."""
+    if quote and (start := page.find(quote)) >= 0:
+        return [(start, start + len(quote))]
+    matcher = SequenceMatcher(None, quote[:_LONGEST_QUOTE], page, autojunk=False)
+    spans = []
+    # Each is a part of the quote, and the stretch of the page where it should be if in order.
+    pending = [(0, min(len(quote), _LONGEST_QUOTE), 0, 0)]
+    while pending:
+        first, last, near, far = pending.pop()
+        match = matcher.find_longest_match(first, last, 0, len(page))
+        nearby = matcher.find_longest_match(first, last, max(near, 0), min(far, len(page)))
+        if nearby.size >= max(match.size, _SHORTEST_NEARBY_MATCH):
+            match = nearby
+        elif match.size < _SHORTEST_MATCH:
+            continue
+        start, end, rest = match.b, match.b + match.size, match.a + match.size
+        spans.append((start, end))
+        pending.append((first, match.a, start - (match.a - first) - _SHORTEST_MATCH, start))
+        pending.append((rest, last, end, end + (last - rest) + _SHORTEST_MATCH))
+    return spans
+
+
+def _strokes(boxes: Iterable[Rectangle]) -> list[Rectangle]:
+    """One rectangle for each run of letters on a line, so that spaces are covered too."""
+    strokes: list[Rectangle] = []
+    for box in boxes:
+        if strokes and _adjoin(last := strokes[-1], box):
+            left, top = min(last[0], box[0]), min(last[1], box[1])
+            strokes[-1] = (left, top, max(last[2], box[2]), max(last[3], box[3]))
+        else:
+            strokes.append(box)
+    return strokes
+
+
+def _adjoin(stroke: Rectangle, box: Rectangle) -> bool:
+    """Whether a letter extends a stroke along its line, which may run across or down the page."""
+    for along, across in ((0, 1), (1, 0)):
+        thickness = box[across + 2] - box[across]
+        drift = abs(stroke[across] - box[across]) + abs(stroke[across + 2] - box[across + 2])
+        gap = max(box[along] - stroke[along + 2], stroke[along] - box[along + 2])
+        if drift < 0.6 * thickness and gap < 1.5 * thickness:
+            return True
+    return False
