@@ -1,1 +1,37 @@
 """Ask long documents on your own machine and get a quote and page to check."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fovea.answers import Answer, Citation, Question, Retrieved
+from fovea.errors import FoveaError
+from fovea.ingest.records import Document, Passage
+from fovea.progress import Progress
+from fovea.settings import Settings
+
+if TYPE_CHECKING:
+    from fovea.conversation import Conversation
+    from fovea.library import Library
+
+__all__ = [
+    "Answer",
+    "Citation",
+    "Conversation",
+    "Document",
+    "FoveaError",
+    "Library",
+    "Passage",
+    "Progress",
+    "Question",
+    "Retrieved",
+    "Settings",
+]
+
+_LATE = {"Conversation": "fovea.conversation", "Library": "fovea.library"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import the database layer only for those who use it; `fovea --help` does not."""
+    if name in _LATE:
+        return getattr(import_module(_LATE[name]), name)
+    raise AttributeError(f"module 'fovea' has no attribute {name!r}")

@@ -1,0 +1,83 @@
+"""Answering a group of questions together, a model step at a time."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from fovea.answers import Answer, Timing
+from fovea.asking.briefing import brief, reader_for
+from fovea.asking.engine import Engine
+from fovea.asking.history import History
+from fovea.asking.readings import Reading
+from fovea.asking.replies import Part, combine, labelled
+from fovea.asking.sections import pages_read
+from fovea.models.decoding.loop import Decoder
+from fovea.models.model import LanguageModel
+from fovea.progress import OnProgress
+from fovea.settings import Settings
+
+
+@dataclass(slots=True)
+class Job:
+    """One question in flight."""
+
+    readings: Sequence[Reading]
+    retrieval_s: float
+    history: History = field(default_factory=History)
+    parts: list[Part] = field(default_factory=list)
+    finished: list[Answer] = field(default_factory=list)  # of the leading parts
+    first_token_s: float | None = None
+    answer: Answer | None = None
+
+    @property
+    def text(self) -> str:
+        """The answer so far; it only ever grows."""
+        if len(self.parts) == 1 and not self.finished and not self.readings[0].label:
+            return self.parts[0].shown()
+        return labelled(self.readings, self.finished)
+
+
+def run(
+    engine: Engine, jobs: Sequence[Job], settings: Settings, progress: OnProgress
+) -> Iterator[None]:
+    """Advance the jobs until each has its answer, yielding after every step."""
+    if settings.mode == "fovea" and settings.background and isinstance(engine.model, LanguageModel):
+        readings = [reading for job in jobs for reading in job.readings]
+        documents = dict.fromkeys(d for reading in readings for d in reading.documents)
+        engine.condense_if_quick(list(documents), settings, progress)
+    started = time.perf_counter()
+    # A pass runs with the reader or without it, so summaries decode apart from questions.
+    for reader in dict.fromkeys(reader_for(engine, job.readings[0], settings) for job in jobs):
+        group = [job for job in jobs if reader_for(engine, job.readings[0], settings) is reader]
+        work = [(job, reading) for job in group for reading in job.readings]
+        with engine.turnstile.question():
+            briefings = [brief(engine, reading, settings, job.history) for job, reading in work]
+        decoder = Decoder(engine.model, [b.prompt for b in briefings], settings, reader)
+        for (job, reading), *rest in zip(work, briefings, decoder.searches, strict=True):
+            job.parts.append(Part(reading, *rest))
+        while not decoder.done:
+            with engine.turnstile.question():
+                decoder.step()
+            for job in group:
+                if job.answer is None:
+                    _collect(engine, job, started - job.retrieval_s)
+            yield
+
+
+def _collect(engine: Engine, job: Job, started: float) -> None:
+    first = job.parts[0].search
+    if job.first_token_s is None and (first.completions or any(first.running)):
+        job.first_token_s = time.perf_counter() - started
+    for part in job.parts[len(job.finished) :]:
+        if not part.search.completions:
+            return
+        job.finished.append(part.answer(engine.store))
+    answer = combine(job.readings, job.finished)
+    summarised = [reading for reading in job.readings if reading.section is not None]
+    job.answer = replace(
+        answer,
+        notes=(*answer.notes, *pages_read(engine.store, summarised)),
+        timing=Timing(
+            job.first_token_s or 0, time.perf_counter() - started, answer.timing.new_tokens
+        ),
+    )

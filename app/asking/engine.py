@@ -1,0 +1,127 @@
+"""The resident model, and its memory of a library's documents."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from cachetools import LRUCache
+
+from fovea.asking.turnstile import Turnstile
+from fovea.ingest.records import Document
+from fovea.ingest.store import Store
+from fovea.models.condensers import Condenser, load_condenser
+from fovea.models.loading import load
+from fovea.models.memory import DocumentMemory
+from fovea.models.model import LanguageModel
+from fovea.models.reader import load_reader
+from fovea.models.reranker import Reranker
+from fovea.models.shelf import Quota
+from fovea.models.vault import Vault
+from fovea.models.windows import Window, tokenise
+from fovea.progress import OnProgress, Progress
+from fovea.settings import CondenserName, Settings
+
+_OPEN_DOCUMENTS = 32
+
+
+@dataclass(slots=True)
+class _Open:
+    """A document in the model's tokens."""
+
+    windows: list[Window]
+    memories: dict[CondenserName, DocumentMemory] = field(default_factory=dict)
+
+
+class Engine:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store, self._settings = store, settings
+        self.model = load(settings)
+        condensable = self.model if isinstance(self.model, LanguageModel) else None
+        self.reader = condensable and load_reader(settings, condensable)
+        self.turnstile = Turnstile()
+        self._vault = Vault(Quota(store.folder, int(settings.disk_gb * 1e9)))
+        self._condensers: dict[CondenserName, Condenser] = {}
+        self._open: LRUCache[object, _Open] = LRUCache(_OPEN_DOCUMENTS)
+        self._opening = threading.Lock()
+        self._tokens_per_second: float | None = None
+
+    @cached_property
+    def reranker(self) -> Reranker:
+        return Reranker(self._settings)
+
+    def windows(self, document: Document, settings: Settings) -> list[Window]:
+        return self._opened(document, settings).windows
+
+    def memory(self, document: Document, settings: Settings) -> DocumentMemory:
+        assert isinstance(self.model, LanguageModel)
+        opened, name = self._opened(document, settings), settings.condenser
+        with self._opening:
+            if name not in self._condensers:
+                self._condensers[name] = load_condenser(name, self.model)
+            if name not in opened.memories:
+                folder = self.store.folder_of(document)
+                opened.memories[name] = DocumentMemory(
+                    self.model, self._condensers[name], self._vault, folder, opened.windows
+                )
+        return opened.memories[name]
+
+    def condense(self, document: Document, settings: Settings) -> Iterator[Progress]:
+        """Condense what is missing, a window per step, giving way to questions."""
+        if not isinstance(self.model, LanguageModel):
+            return
+        memory, task = self.memory(document, settings), f"Condensing {document.name}"
+        missing = _missing(memory, settings)
+        for done, index in enumerate(missing, start=len(memory.windows) - len(missing)):
+            yield Progress(task, done, len(memory.windows))
+            if not self.store.folder_of(document).exists():
+                return  # It was removed meanwhile.
+            self._condense_window(memory, index, settings)
+        if missing:
+            yield Progress(task, len(memory.windows), len(memory.windows))
+
+    def condense_if_quick(
+        self, documents: Sequence[Document], settings: Settings, progress: OnProgress
+    ) -> None:
+        """Condense before a question if that is brief, or if the answer has nothing else."""
+        if settings.top_k and not settings.wait:
+            return
+        memories = [self.memory(document, settings) for document in documents]
+        missing = [(memory, i) for memory in memories for i in _missing(memory, settings)]
+        if not missing:
+            return
+        rate = self._tokens_per_second or self._condense_window(*missing.pop(0), settings)
+        tokens = sum(len(memory.windows[index].tokens) for memory, index in missing)
+        if tokens <= rate * settings.wait or not settings.top_k:
+            for document in documents:
+                for step in self.condense(document, settings):
+                    progress(step)
+
+    def forget(self) -> None:
+        """Drop what is held in RAM about documents."""
+        with self.turnstile.question(), self._opening:
+            self._open.clear()
+            self._vault.forget()
+
+    def _condense_window(self, memory: DocumentMemory, index: int, settings: Settings) -> float:
+        with self.turnstile.background():
+            started = time.perf_counter()
+            memory.condense(index, settings)
+            rate = len(memory.windows[index].tokens) / (time.perf_counter() - started)
+        # The best rate, because short windows and a cold start both understate it.
+        self._tokens_per_second = max(rate, self._tokens_per_second or 0)
+        return rate
+
+    def _opened(self, document: Document, settings: Settings) -> _Open:
+        starts = tuple(span.start for span in self.store.windows(document))
+        key = document.id, starts, settings.lead_in
+        with self._opening:
+            if key not in self._open:
+                text = self.store.text(document)
+                self._open[key] = _Open(tokenise(self.model.chat, text, starts, settings.lead_in))
+            return self._open[key]
+
+
+def _missing(memory: DocumentMemory, settings: Settings) -> list[int]:
+    return sorted(set(range(len(memory.windows))) - memory.condensed(settings))

@@ -1,0 +1,103 @@
+"""From what the model wrote to an answer with its status and quotes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fovea.answers import Alternative, Answer, MemoryUse, Timing, TokenLogprob
+from fovea.asking.briefing import Briefing
+from fovea.asking.quotes import Quotes
+from fovea.asking.readings import Reading
+from fovea.ingest.store import Store
+from fovea.ingest.windows import sentences
+from fovea.models.decoding.search import Search
+from fovea.models.prompts import DECLINE
+
+NOT_FOUND = "The documents do not answer this."
+_OWN_REFUSAL = re.compile(
+    r"\W*(unfortunately, )?(the (given |provided )?(text|document|passage)s?( above)? "
+    r"do(es)?( not|n't) (give|mention|provide|contain|say|specify|state|answer)"
+    r"|there is no (information|mention)|I (don't|do not) (know|have))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A reading, its prompt, and the search for its reply."""
+
+    reading: Reading
+    briefing: Briefing
+    search: Search
+
+    def shown(self) -> str:
+        """The reply so far, as far as the finished answer is sure to begin with it."""
+        text = self.search.text.strip()
+        matched = any(passage.score for passage in self.briefing.passages)
+        undecided = DECLINE.startswith(text.upper()) or _declines(text) or not matched
+        return "" if undecided or self.reading.section is not None else text
+
+    def answer(self, store: Store) -> Answer:
+        reading, briefing, settings = self.reading, self.briefing, self.search.settings
+        best, decode = self.search.completions[0], self.search.chat.decode
+        text = best.text.strip()
+        if reading.section is not None and best.finish == "length":
+            text = _whole_sentences(text)
+        quotes = Quotes(store, reading.documents, briefing.passages)
+        citations = quotes.supporting(reading.question if reading.section is None else "", text)
+        unsupported = not citations and not self.shown() and reading.section is None
+        if _declines(text) or (settings.decline and unsupported):
+            text = NOT_FOUND
+        declined = text == NOT_FOUND or (settings.decline and _OWN_REFUSAL.match(text))
+        ranked = self.search.completions if settings.beams > 1 else ()
+        scored = zip(best.tokens, best.logprobs, strict=True) if settings.logprobs else ()
+        return Answer(
+            text=text,
+            status="not_found" if declined else "answered",
+            citations=() if declined else citations,
+            nearest=quotes.nearest(reading.question) if declined else (),
+            memory=briefing.memory,
+            timing=Timing(new_tokens=len(best.tokens)),
+            finish_reason=best.finish,
+            notes=briefing.notes,
+            alternatives=tuple(Alternative(each.text.strip(), each.score) for each in ranked),
+            logprobs=tuple(TokenLogprob(decode([token]), logprob) for token, logprob in scored),
+        )
+
+
+def labelled(readings: Sequence[Reading], answers: Sequence[Answer]) -> str:
+    """The text of the parts that are finished."""
+    return "\n\n".join(
+        ": ".join(filter(None, (reading.label, answer.text)))
+        for reading, answer in zip(readings, answers, strict=False)
+    )
+
+
+def combine(readings: Sequence[Reading], answers: Sequence[Answer]) -> Answer:
+    if len(answers) == 1:
+        return replace(answers[0], text=labelled(readings, answers))
+    answered = any(answer.status == "answered" for answer in answers)
+    return Answer(
+        text=labelled(readings, answers),
+        status="answered" if answered else "not_found",
+        citations=tuple(citation for answer in answers for citation in answer.citations),
+        nearest=() if answered else tuple(c for answer in answers for c in answer.nearest[:1]),
+        memory=MemoryUse(
+            sum(answer.memory.document_tokens for answer in answers),
+            sum(answer.memory.slots for answer in answers),
+            tuple(window for answer in answers for window in answer.memory.windows),
+        ),
+        timing=Timing(new_tokens=sum(answer.timing.new_tokens for answer in answers)),
+        finish_reason="length" if any(a.finish_reason == "length" for a in answers) else "end",
+        notes=tuple(dict.fromkeys(note for answer in answers for note in answer.notes)),
+        logprobs=tuple(logprob for answer in answers for logprob in answer.logprobs),
+    )
+
+
+def _declines(text: str) -> bool:
+    return text.startswith(DECLINE) or text.upper().rstrip(".") in (DECLINE, DECLINE.split()[0])
+
+
+def _whole_sentences(text: str) -> str:
+    spans = sentences(text)
+    return text[: spans[-2].end] if len(spans) > 1 else text

@@ -1,0 +1,123 @@
+"""A chat about documents, saved in the library turn by turn."""
+
+import re
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fovea.answers import Answer, Event, final
+from fovea.asking.asker import Asker, Request
+from fovea.asking.history import History
+from fovea.asking.readings import leans_on_last
+from fovea.asking.sections import asks_for_overview
+from fovea.errors import UnknownDocumentError
+from fovea.ingest.records import Document
+from fovea.ingest.store import Store
+from fovea.progress import OnProgress, ignore_progress
+from fovea.settings import Settings
+
+_TITLE_LENGTH = 80
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>$|~&#]|^[-+=]|(?<=^\d)[.)]", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    question: str
+    answer: Answer
+
+
+class Conversation:
+    """Made by `Library.chat` and `Library.resume`. Each turn retrieves afresh."""
+
+    def __init__(
+        self,
+        store: Store,
+        asker: Asker,
+        settings: Settings,
+        everything: Callable[[], list[Document]],
+        documents: Sequence[Document] = (),
+        id: str | None = None,
+    ) -> None:
+        self.id = id  # None until the first answer is saved
+        self._store, self._asker, self._settings = store, asker, settings
+        self._everything, self._documents = everything, documents
+        self._history = History()
+
+    @property
+    def turns(self) -> list[Turn]:
+        saved = self._store.conversations.get(self.id).turns if self.id else ()
+        return [Turn(turn.question, Answer.from_json(turn.answer)) for turn in saved]
+
+    def ask(self, question: str, **options: Any) -> Answer:
+        return final(self.stream(question, **options))
+
+    def stream(
+        self,
+        question: str,
+        *,
+        pinned: Sequence[tuple[str, int]] = (),
+        progress: OnProgress = ignore_progress,
+        **options: Any,
+    ) -> Generator[Event]:
+        """As `Library.stream`. A turn that is stopped before its end is not saved."""
+        self._store.limits.check_question(question)
+        settings, documents = self._settings.override(**options), self._scope()
+        saved = self._store.conversations.get(self.id).turns if self.id else ()
+        self._history.exchanges = [
+            (turn.question, turn.answer["answer"])
+            for turn in saved
+            if turn.answer["status"] == "answered"
+        ]
+        request = Request(in_full(question, [turn.question for turn in saved]), documents, pinned)
+        for event in self._asker.stream(request, settings, progress, self._history):
+            if isinstance(event, Answer):
+                self._save(question, event, documents)
+            yield event
+
+    def to_markdown(self) -> str:
+        blocks = []
+        for turn in self.turns:
+            blocks += [f"## {_escaped(_one_line(turn.question))}", _escaped(turn.answer.text)]
+            blocks += [
+                f"> {_escaped(_one_line(citation.quote))}\n>\n> — {_escaped(citation.place)}"
+                for citation in turn.answer.citations
+            ]
+        return "\n\n".join(blocks) + "\n"
+
+    def delete(self) -> None:
+        if self.id:
+            self._store.conversations.delete(self.id)
+        self.id = None
+
+    def _scope(self) -> Sequence[Document]:
+        chosen = self._store.conversations.get(self.id).documents if self.id else None
+        ids = [document.id for document in self._documents] if chosen is None else chosen
+        documents = [document for document in self._everything() if not ids or document.id in ids]
+        if not documents:
+            raise UnknownDocumentError(
+                "The documents of this conversation have been removed. Start a new one."
+            )
+        return documents
+
+    def _save(self, question: str, answer: Answer, documents: Sequence[Document]) -> None:
+        title = _one_line(question)[:_TITLE_LENGTH]
+        self.id = self.id or self._store.conversations.create(title, self._documents)
+        seen = {window.document for window in answer.memory.windows}
+        sources = [document for document in documents if document.name in seen]
+        self._store.conversations.append(self.id, question, answer.to_json(), sources)
+
+
+def in_full(question: str, earlier: Sequence[str]) -> str:
+    """A follow-up, behind the last question that could stand alone."""
+    if not earlier or asks_for_overview(question) or not leans_on_last(question):
+        return question
+    topic = next((asked for asked in reversed(earlier) if not leans_on_last(asked)), earlier[-1])
+    return question if asks_for_overview(topic) else f"{topic} {question}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)

@@ -1,0 +1,241 @@
+"""The public API. The CLI, the web page and batch review only translate to it."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final
+from fovea.asking.asker import Asker, Request
+from fovea.asking.history import History
+from fovea.asking.readings import passage_at
+from fovea.conversation import Conversation, in_full
+from fovea.errors import UnknownDocumentError, UsageError
+from fovea.ingest.conversations import Conversation as SavedConversation
+from fovea.ingest.records import Document, Outcome, Page, Passage
+from fovea.ingest.store import Store
+from fovea.models.shelf import count_condensed
+from fovea.progress import OnProgress, ignore_progress
+from fovea.settings import Settings
+
+PathLike = str | os.PathLike[str]
+
+
+class Library:
+    """A folder of documents, and a model to ask about them. Safe to share between threads.
+
+    Keywords are those of `Settings`. The model loads when it is first needed and then stays.
+    """
+
+    def __init__(self, folder: PathLike | None = None, **settings: Any) -> None:
+        self.settings = Settings.from_environment(**settings)
+        self._store = Store(Path(folder) if folder else None)
+        self._asker = Asker(self._store, self.settings)
+        self.folder = self._store.folder
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the model and the search index. Everything is already saved."""
+        self._asker.unload()
+        self._store.close()
+
+    def load(self) -> str:
+        """Load the model now rather than at the first question, and give its name."""
+        return self._asker.engine.model.name
+
+    def add(
+        self,
+        path: PathLike,
+        *,
+        condense: bool = True,
+        password: str | None = None,
+        name: str | None = None,
+        progress: OnProgress = ignore_progress,
+    ) -> Document:
+        """Store and index a file. `name` is for a temporary copy, whose path is not tracked."""
+        if condense:
+            self._load_before_adding(path)
+        document = self._store.add(
+            Path(path), stride=self.settings.stride, password=password, name=name, progress=progress
+        )
+        if condense:
+            self.condense(document, progress=progress)
+        return document
+
+    def sync(
+        self,
+        paths: Iterable[PathLike],
+        *,
+        prune: bool = False,
+        password: str | None = None,
+        progress: OnProgress = ignore_progress,
+    ) -> Iterator[Outcome]:
+        """Index files and folders, without condensing. One bad file does not stop the others.
+
+        With `prune`, documents that have gone from those folders are removed.
+        """
+        stride = self.settings.stride
+        return self._store.sync(
+            map(Path, paths), prune=prune, stride=stride, password=password, progress=progress
+        )
+
+    def condense(
+        self, documents: Documents = None, *, progress: OnProgress = ignore_progress, **options: Any
+    ) -> None:
+        """Finish the documents' memory. It gives way to questions, and resumes if interrupted.
+
+        `progress` is called between windows; an exception raised there stops the work.
+        """
+        settings = self.settings.override(**options)
+        for document in self._select(documents, progress):
+            for step in self._asker.engine.condense(document, settings):
+                progress(step)
+
+    def condensed(self, document: DocumentRef) -> int:
+        """How many of a document's windows are condensed. This loads no model."""
+        found = self._find(document)
+        return count_condensed(self._store.folder_of(found), found.windows)
+
+    def documents(self) -> list[Document]:
+        return self._store.documents()
+
+    def document(self, document: DocumentRef) -> Document:
+        """A stored document by name or id. Given a file's path instead, the file is indexed."""
+        return self._select([document], ignore_progress)[0]
+
+    def text(self, document: DocumentRef, start: int = 0, end: int | None = None) -> str:
+        return self._store.text(self.document(document), start, end)
+
+    def pages(self, document: DocumentRef) -> list[Page]:
+        return self._store.pages(self.document(document))
+
+    def passage(self, document: DocumentRef, index: int) -> Passage:
+        """One window of a document."""
+        found = self._find(document)
+        if not 0 <= index < found.windows:
+            raise UsageError(f"{found.name} has windows 0 to {found.windows - 1}, not {index}.")
+        return passage_at(self._store, found, index)
+
+    def remove(self, document: DocumentRef) -> int:
+        """Erase a document and its memory. Gives the number of saved answers erased with it."""
+        turns = self._store.remove(self._find(document))
+        self._asker.forget()
+        return turns
+
+    def search(self, query: str, documents: Documents = None, *, top_k: int = 5) -> list[Passage]:
+        """The windows that match best. This loads no model."""
+        self._store.limits.check_question(query)
+        scope = self._select(documents, ignore_progress) if documents else None
+        found = self._store.search(query, scope, top_k)
+        if not found and scope is None:
+            self._everything()
+        return found
+
+    def ask(self, question: str, documents: Documents = None, **options: Any) -> Answer:
+        """Takes the arguments of `stream`, and waits for the answer."""
+        return final(self.stream(question, documents, **options))
+
+    def stream(
+        self,
+        question: str,
+        documents: Documents = None,
+        *,
+        pinned: Sequence[tuple[str, int]] = (),
+        history: Sequence[tuple[str, str]] = (),
+        progress: OnProgress = ignore_progress,
+        **options: Any,
+    ) -> Generator[Event]:
+        """The retrieved passages, then pieces of text, then the `Answer`. Stop reading to cancel.
+
+        `history` holds earlier questions and answers, for callers that keep their own.
+        """
+        settings = self.settings.override(**options)
+        self._store.limits.check_question(question)
+        question = in_full(question, [asked for asked, _ in history])
+        request = self._request(Question(question, documents, pinned), progress)
+        return self._asker.stream(request, settings, progress, History(history))
+
+    def ask_many(
+        self,
+        questions: Sequence[Question | str],
+        *,
+        progress: OnProgress = ignore_progress,
+        **options: Any,
+    ) -> list[Answer]:
+        """Decode questions together, as one batch. Each gets the answer that it would alone."""
+        settings = self.settings.override(**options)
+        asked = (Question(each) if isinstance(each, str) else each for each in questions)
+        requests = [self._request(question, progress) for question in asked]
+        return self._asker.ask_many(requests, settings, progress) if requests else []
+
+    def summarize(self, documents: Documents = None, **options: Any) -> Answer:
+        """A cited summary of each part of the documents, from the first page to the last."""
+        return self.ask(SUMMARY, documents, **options | {"mode": "fovea"})
+
+    def chat(self, documents: Documents = None) -> Conversation:
+        """Start a conversation."""
+        scope = self._select(documents, ignore_progress) if documents else ()
+        return Conversation(self._store, self._asker, self.settings, self._everything, scope)
+
+    def resume(self, id: str) -> Conversation:
+        """Go on with a saved conversation."""
+        self._store.conversations.get(id)
+        return Conversation(self._store, self._asker, self.settings, self._everything, id=id)
+
+    def conversations(self) -> list[SavedConversation]:
+        """The id, title and time of each saved conversation, the latest first."""
+        return self._store.conversations.list()
+
+    def _request(self, question: Question, progress: OnProgress) -> Request:
+        self._store.limits.check_question(question.text)
+        documents = self._select(question.documents, progress, for_model=True)
+        return Request(question.text, documents, question.pinned)
+
+    def _select(
+        self, documents: Documents, progress: OnProgress, for_model: bool = False
+    ) -> list[Document]:
+        if not documents:
+            return self._everything()
+        chosen = []
+        for each in (
+            [documents] if isinstance(documents, Document | str | os.PathLike) else documents
+        ):
+            if isinstance(each, Document) or not self._is_file_to_add(each):
+                chosen.append(self._find(each))
+                continue
+            if for_model:
+                self._load_before_adding(each)
+            chosen.append(self.add(each, condense=False, progress=progress))
+        return list(dict.fromkeys(chosen))
+
+    def _load_before_adding(self, path: PathLike) -> None:
+        """So that a model that fails leaves the library as it was."""
+        if _is_file(path):
+            self.load()
+
+    def _is_file_to_add(self, reference: PathLike) -> bool:
+        """A file that exists, or a path that is not a stored name either and so deserves a why."""
+        if _is_file(reference):
+            return True
+        try:
+            self._find(reference)
+        except UnknownDocumentError:
+            return not isinstance(reference, str) or os.sep in reference
+        return False
+
+    def _find(self, document: DocumentRef) -> Document:
+        return self._store.find(document.id if isinstance(document, Document) else str(document))
+
+    def _everything(self) -> list[Document]:
+        if documents := self.documents():
+            return documents
+        raise UnknownDocumentError("The library is empty. Add a file first, with `fovea add`.")
+
+
+def _is_file(path: PathLike) -> bool:
+    return os.path.isfile(os.path.expanduser(path))  # noqa: PTH111, PTH113 (these never raise)

@@ -1,0 +1,197 @@
+"""Every choice a user can make. The API takes these as keywords, and the CLI as flags."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self, TypeVar, get_args
+
+from fovea.errors import UsageError
+
+Mode = Literal["fovea", "rag", "full"]
+CondenserName = Literal["select", "beacon"]
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
+Group = Literal["Model", "Memory", "Retrieval", "Generation"]
+
+CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+GPU_MODEL = "Qwen/Qwen3-4B-Instruct-2507"
+MAX_RATIO = 128
+DEFAULT_STRIDE = 1100
+DEFAULT_LEAD_IN = 200
+
+T = TypeVar("T")
+
+
+def _setting(group: Group, default: T, about: str, *needs: tuple[str, Callable[[Any], bool]]) -> T:
+    return field(default=default, metadata={"group": group, "about": about, "needs": needs})
+
+
+def _whole(low: int, high: float = math.inf) -> tuple[str, Callable[[Any], bool]]:
+    span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+    return f"a whole number {span}", lambda x: isinstance(x, int) and low <= x <= high
+
+
+def _number(span: str, holds: Callable[[float], bool]) -> tuple[str, Callable[[Any], bool]]:
+    return span, lambda x: isinstance(x, int | float) and math.isfinite(x) and holds(x)
+
+
+def _one_of(choices: Any) -> tuple[str, Callable[[Any], bool]]:
+    return "one of " + ", ".join(get_args(choices)), get_args(choices).__contains__
+
+
+_RATIO = _whole(1, MAX_RATIO)
+_POSITIVE = _number("a number above 0", lambda x: x > 0)
+_NOT_NEGATIVE = _number("a number of at least 0", lambda x: x >= 0)
+_SHARE = _number("a number above 0 and at most 1", lambda x: 0 < x <= 1)
+_FINITE = _number("a number", lambda x: True)
+_TEXTS = "text that is not empty", lambda texts: all(t and isinstance(t, str) for t in texts)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """A library's defaults. A question may override all but the Model group."""
+
+    # fmt: off
+    model: str | None = _setting(
+        "Model", None, "Hub name or folder of a chat model. Default: chosen for the device.")
+    device: str = _setting(
+        "Model", "auto", "auto, cpu, mps, cuda or cuda:N.")
+    dtype: Precision = _setting(
+        "Model", "auto", "Precision of the weights.", _one_of(Precision))
+    adapter: str | None = _setting(
+        "Model", None, "Folder of your own PEFT adapter (LoRA or soft prompt).")
+    reader: str = _setting(
+        "Model", "auto", "Reader adapter: auto (the shipped one, if it suits), none, or a file.")
+    disk_gb: float = _setting(
+        "Model", 8.0, "Most disk space for the library's KV memory, in GB.", _POSITIVE)
+
+    condenser: CondenserName = _setting(
+        "Memory", "select", "How windows are condensed.", _one_of(CondenserName))
+    low_ratio: int = _setting(
+        "Memory", 1, "Tokens per KV slot in retrieved windows.", _RATIO)
+    middle_ratio: int = _setting(
+        "Memory", 4, "Tokens per KV slot in near misses.", _RATIO)
+    high_ratio: int = _setting(
+        "Memory", 64, "Tokens per KV slot in all other windows.", _RATIO)
+    stride: int | None = _setting(
+        "Memory", None, "Bytes per window of a file being added. Default: 1100.", _whole(50))
+    window: int | None = _setting(
+        "Memory", None, "Bytes read at once: a stride and its lead-in. Default: stride + 200.",
+        _whole(50))
+
+    mode: Mode = _setting(
+        "Retrieval", "fovea", "rag reads the retrieved windows as text; full, everything.",
+        _one_of(Mode))
+    top_k: int = _setting(
+        "Retrieval", 3, "Windows to retrieve.", _whole(0))
+    near_misses: int = _setting(
+        "Retrieval", 2, "Runners-up that get the middle ratio.", _whole(0))
+    rerank: bool = _setting(
+        "Retrieval", False, "Reorder the best matches with a small cross-encoder.")
+    background: bool = _setting(
+        "Retrieval", True, "Include the condensed windows beside the retrieved ones.")
+    budget: int | None = _setting(
+        "Retrieval", None, "Most KV slots to use. Default: 2000, more if top-k needs it.",
+        _whole(1))
+    wait: float = _setting(
+        "Retrieval", 45.0, "Condense a new file first if that takes at most this many seconds.",
+        _NOT_NEGATIVE)
+
+    instructions: str = _setting(
+        "Generation", "", "Your own instructions, placed before the question.")
+    decline: bool = _setting(
+        "Generation", True, "Let the model say that the documents hold no answer.")
+    max_tokens: int = _setting(
+        "Generation", 160, "Longest answer, in tokens.", _whole(1))
+    temperature: float | None = _setting(
+        "Generation", None, "Above 0, sample; 0 is greedy. Default: greedy.", _NOT_NEGATIVE)
+    top_p: float | None = _setting(
+        "Generation", None, "Sample from the likeliest tokens that sum to this.", _SHARE)
+    sample_top_k: int | None = _setting(
+        "Generation", None, "Sample from this many of the likeliest tokens.", _whole(1))
+    seed: int | None = _setting(
+        "Generation", None, "Makes sampling repeatable.", _whole(0, 2**63 - 1))
+    repetition_penalty: float = _setting(
+        "Generation", 1.0, "Above 1, discourage tokens that the answer has used.", _POSITIVE)
+    beams: int = _setting(
+        "Generation", 1, "Width of beam search.", _whole(1, 64))
+    length_penalty: float = _setting(
+        "Generation", 1.0, "Beams are scored by log-probability / length ** this.", _FINITE)
+    n_best: int = _setting(
+        "Generation", 1, "Answers to return from beam search.", _whole(1))
+    stop: tuple[str, ...] = _setting(
+        "Generation", (), "End the answer before this text.", _TEXTS)
+    logprobs: bool = _setting(
+        "Generation", False, "Report each token's log-probability.")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        stop = (self.stop,) if isinstance(self.stop, str) else tuple(self.stop or ())
+        object.__setattr__(self, "stop", stop)
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            for need, holds in setting.metadata["needs"]:
+                if not (value is None and setting.default is None) and not holds(value):
+                    raise UsageError(f"{setting.name} must be {need}, not {value!r}.")
+        self._refuse_conflicts()
+
+    def _refuse_conflicts(self) -> None:
+        if self.low_ratio > self.high_ratio:
+            raise UsageError(
+                f"low_ratio ({self.low_ratio}) is above high_ratio ({self.high_ratio}). "
+                "Lower the first or raise the second."
+            )
+        if self.lead_in < 0:
+            raise UsageError(
+                f"A window of {self.window} bytes is shorter than its stride "
+                f"({self.stride or DEFAULT_STRIDE}). Raise window or lower stride."
+            )
+        if self.n_best > self.beams:
+            raise UsageError(f"{self.n_best} best answers need as many beams. Raise beams.")
+        if self.temperature == 0 and self.samples:
+            raise UsageError(
+                "A temperature of 0 is greedy, but top_p and sample_top_k apply to sampling. "
+                "Raise the temperature or leave them out."
+            )
+
+    @classmethod
+    def from_environment(cls, **chosen: Any) -> Self:
+        """The defaults, then FOVEA_MODEL, then `chosen`."""
+        model = chosen.pop("model", None) or os.environ.get("FOVEA_MODEL")
+        _refuse_unknown(chosen, {setting.name for setting in fields(cls)})
+        return cls(model=os.fspath(model) if model else None, **chosen)
+
+    def override(self, **chosen: Any) -> Self:
+        """These settings, changed for one question."""
+        _refuse_unknown(chosen, {s.name for s in fields(self) if s.metadata["group"] != "Model"})
+        return replace(self, **chosen) if chosen else self
+
+    @property
+    def lead_in(self) -> int:
+        """Bytes of preceding text that the model reads before each stride."""
+        if self.window is None:
+            return DEFAULT_LEAD_IN
+        return self.window - (self.stride or DEFAULT_STRIDE)
+
+    @property
+    def near_ratio(self) -> int:
+        """The middle ratio, kept between the other two."""
+        return min(max(self.middle_ratio, self.low_ratio), self.high_ratio)
+
+    @property
+    def coarse_ratios(self) -> tuple[int, ...]:
+        """The high ratio and its doublings, which a tight budget falls back on."""
+        doublings = (self.high_ratio << step for step in range(MAX_RATIO.bit_length()))
+        return tuple(sorted({min(ratio, MAX_RATIO) for ratio in doublings}))
+
+    @property
+    def samples(self) -> bool:
+        """Whether tokens are drawn at random."""
+        return bool(self.temperature) or (self.top_p or 1) < 1 or self.sample_top_k is not None
+
+
+def _refuse_unknown(chosen: dict[str, Any], known: set[str]) -> None:
+    if unknown := sorted(chosen.keys() - known):
+        raise UsageError(
+            f"{', '.join(unknown)} cannot be set here. Choose from: {', '.join(sorted(known))}."
+        )

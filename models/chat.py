@@ -1,0 +1,53 @@
+"""Text to tokens, through the model's own chat template, with users' text kept as text."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tokenizers import Tokenizer
+
+_HOLE = "<<fovea>>"
+_PLAIN_TEMPLATE = ("", "\nAnswer:", "\n\n", "\nAnswer:")  # for models without a chat template
+_FIXED_DATE = "26 Jul 2024"
+
+
+class ChatFormat:
+    """A conversation is: opening, user's text, closing, reply, between, user's text, closing..."""
+
+    def __init__(self, tokenizer: Any, end_tokens: Iterable[int] = ()) -> None:
+        self._full: Tokenizer = tokenizer.backend_tokenizer
+        # Without its added tokens, a tokenizer cannot turn any text into a chat marker.
+        plain = json.loads(self._full.to_str()) | {"added_tokens": [], "truncation": None}
+        self._plain = Tokenizer.from_str(json.dumps(plain | {"padding": None}))
+        self.opening, self.past_closing, self.between, self.closing = (
+            self._full.encode(part, add_special_tokens=False).ids for part in _template(tokenizer)
+        )
+        markers = self._full.get_added_tokens_decoder()
+        turn_end = [t for t in self.between[:1] if t in markers and markers[t].special]
+        self.end_tokens = frozenset({*end_tokens, *turn_end, tokenizer.eos_token_id} - {None})
+
+    def encode(self, text: str) -> list[int]:
+        return self.encode_all([text])[0]
+
+    def encode_all(self, texts: Sequence[str]) -> list[list[int]]:
+        encodings = self._plain.encode_batch_fast(texts, add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._full.decode(tokens, skip_special_tokens=True))
+
+
+def _template(tokenizer: Any) -> Sequence[str]:
+    """The fixed text around three turns: user, assistant, user."""
+    if not tokenizer.chat_template:
+        return ((tokenizer.bos_token or ""), *_PLAIN_TEMPLATE[1:])
+    rendered: str = tokenizer.apply_chat_template(
+        [{"role": role, "content": _HOLE} for role in ("user", "assistant", "user")],
+        tokenize=False,
+        add_generation_prompt=True,
+        enable_thinking=False,
+        # Llama 3 would print today's date, and so invalidate all stored memory every night.
+        date_string=_FIXED_DATE,
+        strftime_now=lambda pattern: _FIXED_DATE,
+    )
+    return rendered.split(_HOLE)

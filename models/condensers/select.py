@@ -1,0 +1,42 @@
+"""Condensing without training: each head keeps its most distinctive keys."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from fovea.models.kv import KV
+from fovea.models.model import LanguageModel
+from fovea.models.plan import slots
+
+
+@dataclass(frozen=True, slots=True)
+class Select:
+    """Keeps the keys least like their window's mean key, as KeyDiff does (arXiv 2504.15364).
+
+    One ranking serves every ratio, and costs no second pass over the text.
+    """
+
+    model: LanguageModel
+    identity = "select 1"
+    recall = 0
+
+    def condense(
+        self, earlier: Sequence[KV], lead_in: list[int], tokens: list[int], ratios: Collection[int]
+    ) -> dict[int, KV]:
+        network = self.model.network
+        read = network.read(network.embed(lead_in + tokens), [self.model.prefix, *earlier])
+        raw = read[len(lead_in) :]
+        directions = F.normalize(raw.keys.float(), dim=-1)
+        typicality = (directions @ directions.mean(dim=2)[..., None])[..., 0]
+        ranking = typicality.argsort(dim=-1, stable=True)  # [layers, kv_heads, tokens]
+        return {
+            ratio: raw if ratio == 1 else _keep(raw, ranking[..., : slots(len(tokens), ratio)])
+            for ratio in ratios
+        }
+
+
+def _keep(raw: KV, chosen: Tensor) -> KV:
+    in_order = chosen.sort(dim=-1).values[..., None].expand(-1, -1, -1, raw.keys.shape[-1])
+    return KV(raw.keys.gather(2, in_order), raw.values.gather(2, in_order))

@@ -1,0 +1,134 @@
+"""What new tokens attend to: assembled memory, followed by the tokens fed since."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fovea.errors import UsageError
+from fovea.models.kv import KV
+from fovea.models.rotary import Rotary
+
+
+@dataclass(frozen=True, slots=True)
+class Geometry:
+    """The shape of a model's attention."""
+
+    layers: int
+    heads: int
+    kv_heads: int
+    head_dim: int
+    positions: int  # the most that the model was trained for
+    rotary: Rotary
+
+    @property
+    def device(self) -> torch.device:
+        return self.rotary.frequencies.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.rotary.dtype
+
+
+class Context:
+    """One buffer of rotated keys and values.
+
+    The memory at its start is never written again. Sequences that share it, as beams do, append
+    their tails to the same buffer and are kept apart by masks, so nothing is copied per sequence.
+    """
+
+    def __init__(
+        self, geometry: Geometry, memory: Sequence[KV], room: int, bias: Tensor | None = None
+    ) -> None:
+        """Place `memory` at positions from 0, with `room` for that many more slots.
+
+        `bias` is added to the attention scores of the memory: [layers, kv_heads, slots].
+        """
+        self.geometry = geometry
+        self.length = sum(map(len, memory))
+        shape = (geometry.layers, geometry.kv_heads, self.length + room, geometry.head_dim)
+        keys = torch.empty(shape, dtype=geometry.dtype, device=geometry.device)
+        values = torch.empty_like(keys)
+        start = 0
+        for run in memory:
+            slots = slice(start, start := start + len(run))
+            keys[:, :, slots], values[:, :, slots] = run.keys, run.values
+        rotate = geometry.rotary.at(torch.arange(self.length, device=geometry.device))
+        # A layer at a time stays within the processor's cache; autograd prefers one large step.
+        for layers in [slice(None)] if keys.requires_grad else range(geometry.layers):
+            keys[layers, :, : self.length] = rotate(keys[layers, :, : self.length])
+        self.keys, self.values = keys.unbind(), values.unbind()
+        self.bias = None if bias is None else F.pad(bias, (0, room)).to(keys).unbind()
+
+    @property
+    def nbytes(self) -> int:
+        return sum(layer.nbytes for layer in self.keys + self.values)
+
+    def feed(self, count: int) -> "Feed":
+        """`count` rows that continue the context in order."""
+        slots = torch.arange(self.length + count, device=self.geometry.device)
+        positions = slots[self.length :]
+        return self.feed_at(positions, slots <= positions[:, None] if count > 1 else None)
+
+    def feed_at(self, positions: Tensor, visible: Tensor | None) -> "Feed":
+        """Rows at `positions` that see only the `visible` slots: [rows, length + rows]."""
+        geometry = self.geometry
+        if int(positions.max()) >= geometry.positions:
+            raise UsageError(
+                f"The text runs past the model's {geometry.positions:,} positions. "
+                "Use a shorter window, question or answer."
+            )
+        if visible is None:
+            return Feed(self, positions, None)
+        mask = torch.where(visible, 0, -torch.inf).to(geometry.dtype)
+        return Feed(self, positions, mask.repeat_interleave(geometry.heads // geometry.kv_heads, 0))
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    """New rows for one context, in one pass through the network."""
+
+    context: Context
+    positions: Tensor  # [rows]
+    mask: Tensor | None  # added to the scores: [rows * heads per kv head, length + rows]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Attend from rotated [heads, rows, head_dim], giving [rows, heads * head_dim]."""
+        context, rows = self.context, len(self)
+        old, new = slice(context.length), slice(context.length, context.length + rows)
+        # Heads that share a kv head become extra rows, so keys are read once and never repeated.
+        queries = queries.unflatten(0, (len(keys), -1)).transpose(1, 2).flatten(1, 2)
+        mask = self.mask
+        if context.bias is not None:
+            bias = context.bias[layer][:, None, : new.stop]
+            mask = bias if mask is None else bias + mask
+        all_keys, all_values = context.keys[layer], context.values[layer]
+        if torch.is_grad_enabled():
+            memory = all_keys[:, old], all_values[:, old]
+            mixed = _attend_for_training(queries, memory, (keys, values), mask)
+        else:
+            all_keys[:, new], all_values[:, new] = keys, values
+            mixed = F.scaled_dot_product_attention(
+                queries[None],
+                all_keys[None, :, : new.stop],
+                all_values[None, :, : new.stop],
+                None if mask is None else mask.view(1, -1, *mask.shape[-2:]),
+            )[0]
+        return mixed.unflatten(1, (rows, -1)).transpose(0, 1).flatten(1)
+
+
+def _attend_for_training(
+    queries: Tensor, memory: tuple[Tensor, Tensor], new: tuple[Tensor, Tensor], mask: Tensor | None
+) -> Tensor:
+    """Attention that leaves the buffer alone, and spends no gradient on frozen memory."""
+    queries = queries * queries.shape[-1] ** -0.5
+    scores = torch.cat((queries @ memory[0].mT, queries @ new[0].mT), dim=-1)
+    weights = (scores if mask is None else scores + mask).softmax(dim=-1)
+    on_memory, on_new = weights.split([memory[0].shape[1], new[0].shape[1]], dim=-1)
+    mixed: Tensor = on_memory @ memory[1] + on_new @ new[1]
+    return mixed

@@ -1,0 +1,1 @@
+"""From a prompt over assembled memory to text."""

@@ -1,0 +1,107 @@
+"""The decode loop that every way of asking goes through."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fovea.models.context import Context
+from fovea.models.decoding.beams import BeamSearch
+from fovea.models.decoding.search import Prompt, Search, Step
+from fovea.models.decoding.single import SingleSearch
+from fovea.models.model import LanguageModel, PlainModel
+from fovea.models.network import CHUNK, Adapter, Network
+from fovea.settings import Settings
+
+
+class Decoder:
+    """Prompts with different memories and lengths, decoded together, each to its own end.
+
+    The caller drives it a step at a time, so cancelling is simply not calling again.
+    """
+
+    def __init__(
+        self,
+        model: LanguageModel | PlainModel,
+        prompts: Sequence[Prompt],
+        settings: Settings,
+        adapter: Adapter | None = None,
+    ) -> None:
+        strategy = BeamSearch if settings.beams > 1 else SingleSearch
+        self.searches: list[Search] = [strategy(model.chat, p, settings) for p in prompts]
+        self._run: _OwnPasses | _PlainPasses = (
+            _PlainPasses(model)
+            if isinstance(model, PlainModel)
+            else _OwnPasses(model.network, adapter)
+        )
+
+    @property
+    def done(self) -> bool:
+        return all(search.completions for search in self.searches)
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """One pass through the model for every unfinished search."""
+        searches = [search for search in self.searches if not search.completions]
+        for search, logits in zip(searches, self._run(searches), strict=True):
+            if len(logits):
+                search.advance(logits.float().cpu())
+
+
+class _OwnPasses:
+    """All searches share each pass through the network."""
+
+    def __init__(self, network: Network, adapter: Adapter | None) -> None:
+        self._network, self._adapter = network, adapter
+        self._contexts: dict[Search, Context] = {}
+
+    def __call__(self, searches: Sequence[Search]) -> Sequence[Tensor]:
+        network = self._network
+        self._contexts = {s: self._contexts.get(s) or self._assemble(s) for s in searches}
+        steps = [_next_step(search, context) for search, context in self._contexts.items()]
+        rows = network.embed([token for step in steps for token in step.tokens])
+        hidden = network.forward(rows, [step.feed for step in steps], self._adapter).hidden
+        shares = zip(hidden.split([len(step.tokens) for step in steps]), steps, strict=True)
+        scored = torch.cat([share[len(share) - step.scored :] for share, step in shares])
+        logits = network.logits(scored) if len(scored) else scored
+        return logits.split([step.scored for step in steps])
+
+    def _assemble(self, search: Search) -> Context:
+        prompt, settings = search.prompt, search.settings
+        room = len(prompt.tokens) + settings.beams * settings.max_tokens
+        return Context(self._network.geometry, prompt.memory, room, prompt.bias)
+
+
+def _next_step(search: Search, context: Context) -> Step:
+    unread = search.prompt_slots - context.length
+    if unread <= 0:
+        return search.step(context)
+    tokens = search.prompt.tokens[-unread:][:CHUNK]
+    return Step(tokens, context.feed(len(tokens)), scored=int(unread <= CHUNK))
+
+
+class _PlainPasses:
+    """Searches take turns in transformers' own forward pass, each with its own cache."""
+
+    def __init__(self, model: PlainModel) -> None:
+        self._model = model
+        self._caches: dict[Search, tuple[Any, list[tuple[int, ...]]]] = {}
+
+    def __call__(self, searches: Sequence[Search]) -> Sequence[Tensor]:
+        return [self._pass(search) for search in searches]
+
+    def _pass(self, search: Search) -> Tensor:
+        model, answers = self._model, list(search.running)
+        cache, previous = self._caches.get(search, (None, []))
+        if cache is None:
+            rows = model.embed([[*search.prompt.tokens, *answer] for answer in answers])
+            rows = torch.cat([model.prefix.expand(len(rows), -1, -1), rows], dim=1)
+        else:
+            if search.settings.beams > 1:
+                cache.reorder_cache(torch.tensor([previous.index(a[:-1]) for a in answers]))
+            rows = model.embed([answer[-1:] for answer in answers])
+        output = model.module(inputs_embeds=rows, cache=cache, use_cache=True)
+        self._caches[search] = output.get("cache"), answers
+        logits: Tensor = output.logits[:, -1]
+        return logits

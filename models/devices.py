@@ -1,0 +1,44 @@
+"""Where a model runs, and at what precision."""
+
+import psutil
+import torch
+
+from fovea.errors import ModelError, UsageError
+from fovea.models.linear import cpu_has_bfloat16
+from fovea.settings import CPU_MODEL, GPU_MODEL, Precision
+
+_GPU_MODEL_NEEDS = 12 * 2**30
+
+
+def choose_device(name: str) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(kind for kind, found in present.items() if found)
+    kind, _, index = name.partition(":")
+    if kind not in present or (":" in name and not index.isdecimal()):
+        raise UsageError(f"There is no device {name!r}. Use auto, cpu, mps, cuda or cuda:N.")
+    if not present[kind] or (kind == "cuda" and int(index or 0) >= torch.cuda.device_count()):
+        raise ModelError(f"This machine has no {name} device that torch can use. Use --device cpu.")
+    return torch.device(name)
+
+
+def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+    if precision != "auto":
+        dtype: torch.dtype = getattr(torch, precision)
+        return dtype
+    if device.type == "cpu":
+        return torch.bfloat16 if cpu_has_bfloat16() else torch.float32
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float16
+
+
+def default_model(device: torch.device) -> str:
+    # Total, not free, memory: the choice must not change with whatever else is running.
+    roomy = device.type == "cuda" and torch.cuda.mem_get_info(device)[1] >= _GPU_MODEL_NEEDS
+    return GPU_MODEL if roomy else CPU_MODEL
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return int(psutil.virtual_memory().available)

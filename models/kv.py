@@ -1,0 +1,41 @@
+"""Keys and values as they are stored: before rotary position embedding, so free to move."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True, slots=True)
+class KV:
+    """A run of slots in every layer."""
+
+    keys: Tensor  # [layers, kv_heads, slots, head_dim]
+    values: Tensor
+
+    def __len__(self) -> int:
+        return self.keys.shape[2]
+
+    def __getitem__(self, slots: slice) -> "KV":
+        return KV(self.keys[:, :, slots], self.values[:, :, slots])
+
+    @property
+    def nbytes(self) -> int:
+        return self.keys.nbytes + self.values.nbytes
+
+    def stored(self) -> "KV":
+        """Rounded to the 16 bits that reach the disk, in main memory."""
+        return KV(_halved(self.keys), _halved(self.values))
+
+    @staticmethod
+    def join(runs: Sequence["KV"]) -> "KV":
+        keys, values = [run.keys for run in runs], [run.values for run in runs]
+        return KV(torch.cat(keys, dim=2), torch.cat(values, dim=2))
+
+
+def _halved(tensor: Tensor) -> Tensor:
+    if tensor.element_size() > 2:
+        largest = torch.finfo(torch.float16).max
+        tensor = tensor.clamp(-largest, largest).half()
+    return tensor.cpu().contiguous()

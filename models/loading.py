@@ -1,0 +1,132 @@
+"""From a hub name or folder to a model that is ready to answer."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+from fovea.errors import FoveaError, ModelError
+from fovea.models import devices
+from fovea.models.chat import ChatFormat
+from fovea.models.model import LanguageModel, PlainModel
+from fovea.models.network import ARCHITECTURES, Network
+from fovea.models.peft import apply_peft
+from fovea.settings import CPU_MODEL, Settings
+
+_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
+
+
+def load(settings: Settings) -> LanguageModel | PlainModel:
+    device = devices.choose_device(settings.device)
+    dtype = devices.choose_dtype(settings.dtype, device)
+    name = settings.model or devices.default_model(device)
+    folder = fetch(name)
+    with explained(name):
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        _refuse_oversized(name, config, dtype, device)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        model, version, soft_prompt = _weights(name, folder, dtype, device), revision(folder), None
+        ends = model.generation_config.eos_token_id
+        chat = ChatFormat(tokenizer, ends if isinstance(ends, list) else [ends])
+        if settings.adapter:
+            adapter = Path(settings.adapter).expanduser()
+            with explained(f"The adapter {adapter}"):
+                model, soft_prompt = apply_peft(model, adapter)
+            version += revision(adapter)
+        if config.model_type not in ARCHITECTURES:
+            return PlainModel(name, model, chat, soft_prompt)
+        return LanguageModel.build(name, version, Network(model), chat, soft_prompt)
+
+
+def fetch(name: str) -> Path:
+    """The model's folder. A cached model is used as it is, without touching the network."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return folder
+    if folder.is_absolute() or name.startswith("."):
+        raise ModelError(f"There is no model folder {name}. Check the path given to --model.")
+    try:
+        return cached(name) or Path(
+            snapshot_download(name, allow_patterns=_FILES, ignore_patterns=["*/*"])
+        )
+    except Exception as error:  # The hub client and its HTTP stack share no base class.
+        raise ModelError(
+            f"The model {name} is not on this machine and could not be downloaded "
+            f"({_first_line(error)}). Check its name and the network, or give --model a folder."
+        ) from error
+
+
+def cached(name: str) -> Path | None:
+    """The folder of a hub model whose download has finished."""
+    try:
+        folder = Path(snapshot_download(name, local_files_only=True, allow_patterns=["*.json"]))
+    except LocalEntryNotFoundError:
+        return None
+    shards = sorted(folder.glob("model*.safetensors"))
+    # Shards are named like model-00001-of-00003.
+    expected = shards[0].stem.rpartition("-of-")[2] if shards else "1"
+    whole = len(shards) == (int(expected) if expected.isdecimal() else 1)
+    return folder if whole and (folder / "tokenizer_config.json").exists() else None
+
+
+def revision(folder: Path) -> str:
+    """A hub snapshot's commit, or a fingerprint of a folder's files."""
+    if folder.parent.name == "snapshots":
+        return folder.name
+    files = [(path.name, path.stat()) for path in sorted(folder.iterdir()) if path.is_file()]
+    listing = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]
+    return hashlib.sha256(repr(listing).encode()).hexdigest()
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Keep transformers quiet while it loads `name`, and turn its failures into ours."""
+    logging = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except FoveaError:
+        raise
+    except Exception as error:  # Damaged files surface as almost any exception.
+        raise ModelError(
+            f"{name} could not be loaded ({_first_line(error)}). "
+            "Check that its files are whole and that it fits in memory, or choose another."
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def _weights(name: str, folder: Path, dtype: torch.dtype, device: torch.device) -> Any:
+    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=dtype, device_map=device, trust_remote_code=False, output_loading_info=True
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ModelError(f"{name} lacks weights such as {missing[0]}. Download it again.")
+    return model.eval().requires_grad_(False)
+
+
+def _refuse_oversized(name: str, config: Any, dtype: torch.dtype, device: torch.device) -> None:
+    if getattr(config, "quantization_config", None):
+        raise ModelError(f"{name} is quantised. Use the model that it was made from.")
+    with torch.device("meta"):
+        parameters = transformers.AutoModelForCausalLM.from_config(config).num_parameters()
+    needed, free = parameters * dtype.itemsize, devices.free_bytes(device)
+    if needed > free:
+        raise ModelError(
+            f"{name} needs {needed / 2**30:,.1f} GiB, but {device} has {free / 2**30:,.1f} GiB "
+            f"free. Close other programs or choose a smaller model, such as {CPU_MODEL}."
+        )
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")

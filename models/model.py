@@ -1,0 +1,76 @@
+"""The two kinds of resident model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fovea.models import prompts
+from fovea.models.chat import ChatFormat
+from fovea.models.kv import KV
+from fovea.models.network import Network
+
+_RECURRENT_POSITIONS = 4096  # A recurrent model has no limit, but recalls little beyond this.
+
+
+@dataclass(frozen=True, slots=True)
+class LanguageModel:
+    """A model whose cache can be condensed."""
+
+    name: str
+    identity: str  # changes with anything that changes its keys and values
+    network: Network
+    chat: ChatFormat
+    prefix: KV  # read before every window and question; the attention sink
+
+    @classmethod
+    def build(
+        cls,
+        name: str,
+        version: str,
+        network: Network,
+        chat: ChatFormat,
+        soft_prompt: Tensor | None = None,
+    ) -> "LanguageModel":
+        tokens = prefix_tokens(chat)
+        rows = _behind(soft_prompt, network.embed(tokens))
+        identity = f"{version} {network.geometry.dtype} {tokens}"
+        return cls(name, identity, network, chat, network.read(rows))
+
+    @property
+    def positions(self) -> int:
+        return self.network.geometry.positions
+
+
+@dataclass(frozen=True, slots=True)
+class PlainModel:
+    """Any other causal model, run by transformers. It can only read text."""
+
+    name: str
+    module: Any
+    chat: ChatFormat
+    soft_prompt: Tensor | None
+
+    @property
+    def positions(self) -> int:
+        limit = getattr(self.module.config, "max_position_embeddings", None)
+        return limit or _RECURRENT_POSITIONS
+
+    @property
+    def prefix(self) -> Tensor:
+        """The embedded rows that come before every prompt."""
+        return _behind(self.soft_prompt, self.embed(prefix_tokens(self.chat)))
+
+    def embed(self, tokens: Any) -> Tensor:
+        ids = torch.tensor(tokens, dtype=torch.long, device=self.module.device)
+        rows: Tensor = self.module.get_input_embeddings()(ids)
+        return rows
+
+
+def prefix_tokens(chat: ChatFormat) -> list[int]:
+    return chat.opening + chat.encode(prompts.PREAMBLE)
+
+
+def _behind(soft_prompt: Tensor | None, rows: Tensor) -> Tensor:
+    return rows if soft_prompt is None else torch.cat([soft_prompt.to(rows), rows])

@@ -1,0 +1,163 @@
+"""The forward pass of Llama, Mistral, Qwen2 and Qwen3, over contexts of our own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, Protocol
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fovea.models.context import Context, Feed, Geometry
+from fovea.models.kv import KV
+from fovea.models.linear import Linear
+from fovea.models.rotary import Rotary, Rotation
+
+ARCHITECTURES = frozenset({"llama", "mistral", "qwen2", "qwen3"})
+CHUNK = 1024  # Most tokens of one sequence in a pass; this bounds masks and activations.
+
+Projection = Literal["qkv", "out", "gate_up", "down"]
+Transform = Callable[[Tensor], Tensor]
+
+
+class Adapter(Protocol):
+    """Trained weights that change what the frozen projections give."""
+
+    def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    attention_norm: Transform
+    mlp_norm: Transform
+    head_norms: tuple[Transform, Transform] | None  # Qwen3 normalises each query and key.
+    activation: Transform
+    projections: dict[Projection, Linear]
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """What a forward pass made of its rows."""
+
+    hidden: Tensor  # [rows, hidden], before the final norm
+    keys: list[Tensor]  # per layer, not rotated: [kv_heads, rows, head_dim]
+    values: list[Tensor]
+
+    @property
+    def kv(self) -> KV:
+        return KV(torch.stack(self.keys), torch.stack(self.values))
+
+
+class Network:
+    """Frozen weights. The rows of all sequences travel together, with no padding."""
+
+    def __init__(self, model: Any) -> None:
+        """Take over the weights of a transformers model, which is left without its layers."""
+        config, body = model.config, model.model
+        self.embeddings: Tensor = body.embed_tokens.weight.detach()
+        self.geometry = Geometry(
+            layers=len(body.layers),
+            heads=config.num_attention_heads,
+            kv_heads=config.num_key_value_heads,
+            head_dim=body.layers[0].self_attn.head_dim,
+            positions=_position_limit(config),
+            rotary=Rotary(
+                body.rotary_emb.inv_freq.to(self.embeddings.device, torch.float32),
+                body.rotary_emb.attention_scaling,
+                self.embeddings.dtype,
+            ),
+        )
+        # Releasing each layer as it is fused keeps a single copy of the weights.
+        self.layers = [_layer(body.layers.pop(0)) for _ in range(self.geometry.layers)]
+        self._norm = _norm(body.norm)
+        self._head = Linear.fuse(model.lm_head)
+
+    def embed(self, tokens: Sequence[int]) -> Tensor:
+        return self.embeddings[torch.tensor(tokens, dtype=torch.long, device=self.geometry.device)]
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        return self._head(self._norm(hidden)).float()
+
+    def forward(
+        self, hidden: Tensor, feeds: Sequence[Feed], adapter: Adapter | None = None
+    ) -> Pass:
+        """Run embedded rows, which belong to `feeds` in order.
+
+        Without gradients, each context grows by its rows. With them, contexts stay as they were.
+        """
+        rotate = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
+        keys, values = [], []
+        for index in range(self.geometry.layers):
+            hidden, key, value = self._run_layer(index, hidden, feeds, rotate, adapter)
+            keys.append(key)
+            values.append(value)
+        if not torch.is_grad_enabled():
+            for feed in feeds:
+                feed.context.length += len(feed)
+        return Pass(hidden, keys, values)
+
+    @torch.no_grad()
+    def read(self, rows: Tensor, memory: Sequence[KV] = ()) -> KV:
+        """The keys and values of embedded `rows`, read behind `memory`."""
+        context = Context(self.geometry, memory, room=len(rows))
+        chunks = rows.split(CHUNK)
+        return KV.join([self.forward(chunk, [context.feed(len(chunk))]).kv for chunk in chunks])
+
+    def _run_layer(
+        self,
+        index: int,
+        hidden: Tensor,
+        feeds: Sequence[Feed],
+        rotate: Rotation,
+        adapter: Adapter | None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        layer, geometry = self.layers[index], self.geometry
+
+        def project(name: Projection, inputs: Tensor) -> Tensor:
+            outputs = layer.projections[name](inputs)
+            return outputs if adapter is None else adapter.adjust(index, name, inputs, outputs)
+
+        fused = project("qkv", layer.attention_norm(hidden))
+        heads = fused.unflatten(1, (-1, geometry.head_dim)).transpose(0, 1)  # [heads, rows, dim]
+        queries, keys, values = heads.split([geometry.heads, geometry.kv_heads, geometry.kv_heads])
+        if layer.head_norms:
+            queries, keys = layer.head_norms[0](queries), layer.head_norms[1](keys)
+        sizes = [len(feed) for feed in feeds]
+        shares = (part.split(sizes, dim=1) for part in (rotate(queries), rotate(keys), values))
+        mixed = [feed.attend(index, *share) for feed, *share in zip(feeds, *shares, strict=True)]
+        hidden = hidden + project("out", torch.cat(mixed))
+        gate, up = project("gate_up", layer.mlp_norm(hidden)).chunk(2, dim=-1)
+        return hidden + project("down", layer.activation(gate) * up), keys, values
+
+
+def _layer(source: Any) -> Layer:
+    attention, mlp = source.self_attn, source.mlp
+    has_head_norms = hasattr(attention, "q_norm")
+    return Layer(
+        attention_norm=_norm(source.input_layernorm),
+        mlp_norm=_norm(source.post_attention_layernorm),
+        head_norms=(_norm(attention.q_norm), _norm(attention.k_norm)) if has_head_norms else None,
+        activation=mlp.act_fn.forward,
+        projections={
+            "qkv": Linear.fuse(attention.q_proj, attention.k_proj, attention.v_proj),
+            "out": Linear.fuse(attention.o_proj),
+            "gate_up": Linear.fuse(mlp.gate_proj, mlp.up_proj),
+            "down": Linear.fuse(mlp.down_proj),
+        },
+    )
+
+
+def _norm(source: Any) -> Transform:
+    weight = source.weight.detach().clone()
+    return partial(
+        F.rms_norm, normalized_shape=weight.shape, weight=weight, eps=source.variance_epsilon
+    )
+
+
+def _position_limit(config: Any) -> int:
+    """Below this, attention sees everything and the rotary frequencies are constant."""
+    limits = [config.max_position_embeddings, getattr(config, "sliding_window", None)]
+    if config.rope_parameters["rope_type"] == "longrope":
+        limits.append(config.rope_parameters.get("original_max_position_embeddings"))
+    return int(min(limit for limit in limits if limit))

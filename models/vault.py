@@ -1,0 +1,84 @@
+"""KV in safetensors files: written whole or not at all, and checked when read."""
+
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+from cachetools import LRUCache
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from fovea.errors import LibraryError
+from fovea.models.kv import KV
+from fovea.models.shelf import Quota, Shelf, Tier
+
+_RESIDENT_BYTES = 256 * 2**20
+
+
+class Vault:
+    """A library's KV files, with recently used coarse ones kept in RAM."""
+
+    def __init__(self, quota: Quota) -> None:
+        self._quota = quota
+        self._resident: LRUCache[tuple[Shelf, str, int], KV] = LRUCache(
+            _RESIDENT_BYTES, lambda kv: kv.nbytes
+        )
+
+    def get(self, shelf: Shelf, window: str, ratio: int) -> KV | None:
+        if (kv := self._resident.get((shelf, window, ratio))) is not None:
+            return kv
+        if (kv := read(shelf.path("coarse", window, ratio))) is not None:
+            if kv.nbytes <= _RESIDENT_BYTES:
+                # A copy, because a mapped file would stay open and could change under us.
+                self._resident[shelf, window, ratio] = KV(kv.keys.clone(), kv.values.clone())
+            return kv
+        path = shelf.path("fine", window, ratio)
+        with suppress(OSError):
+            os.utime(path)  # The quota evicts by age.
+        return read(path)
+
+    def put(self, shelf: Shelf, tier: Tier, window: str, ratio: int, kv: KV) -> None:
+        path = shelf.path(tier, window, ratio)
+        try:
+            # Never the document's own folder: once that is removed, its memory must not return.
+            for folder in (shelf.folder.parent, shelf.folder, path.parent):
+                folder.mkdir(exist_ok=True)
+            if self._quota.admit(kv.nbytes, tier):
+                write(path, kv)
+        except (OSError, SafetensorError) as error:
+            if tier == "coarse" and shelf.folder.parents[1].exists():
+                raise LibraryError(
+                    f"Memory could not be saved in {path.parent} ({error}). "
+                    "Free some disk space and run the command again; it will resume."
+                ) from error
+
+    def forget(self) -> None:
+        self._resident.clear()
+
+
+def write(path: Path, kv: KV) -> None:
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        save_file({"keys": kv.keys, "values": kv.values}, partial, _seal(path, kv))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(path: Path) -> KV | None:
+    """The KV in a file. A damaged or misplaced file is deleted, to be built again."""
+    with suppress(OSError):
+        with suppress(SafetensorError, RuntimeError), safe_open(path, "pt") as file:
+            kv = KV(file.get_tensor("keys"), file.get_tensor("values"))
+            if file.metadata() == _seal(path, kv):
+                return kv
+        path.unlink()
+    return None
+
+
+def _seal(path: Path, kv: KV) -> dict[str, str]:
+    # A sum of words catches torn and flipped bytes, at a twentieth of the cost of a CRC.
+    sums = [int(tensor.view(torch.int32).sum(dtype=torch.int32)) for tensor in (kv.keys, kv.values)]
+    return {"name": path.name, "seal": f"{kv.keys.dtype} {tuple(kv.keys.shape)} {sums}"}

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+
+import fovea
+
+
+@pytest.fixture(autouse=True)
+def _private_home(tmp_path, monkeypatch):
+    """No test sees the settings or the library of whoever runs it."""
+    for name in [name for name in os.environ if name.startswith("FOVEA_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("FOVEA_LIBRARY", str(tmp_path / "default-library"))
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of a tiny random Llama."""
+    from tests import tiny
+
+    return tiny.save(tmp_path_factory.mktemp("tiny-llama"))
+
+
+@pytest.fixture
+def library(tmp_path, tiny_model):
+    """An empty library on the tiny model, giving short answers."""
+    settings = {"model": tiny_model, "device": "cpu", "dtype": "float32", "max_tokens": 8}
+    with fovea.Library(tmp_path / "library", **settings) as opened:
+        yield opened
