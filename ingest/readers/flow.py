@@ -11,7 +11,9 @@ from fovea.ingest.records import Content, Heading
 
 _BREAK = "\f"
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
-_LOOSE_SPACES = re.compile(r" *\n *| {2,}")
+_RUN = re.compile("  +")
+_INDENT = re.compile(" ?\n ?")
+_BLANK_LINES = re.compile("\n\n\n+")
 _WIDEST_SPAN = 50
 _LONGEST_CELL = 1500  # characters; a longer one with paragraphs lays out a page, not data
 
@@ -64,7 +66,7 @@ class Flow:
         text = "".join(self._parts)
         if text.strip():
             if not self._verbatim:
-                text = _LOOSE_SPACES.sub(lambda found: found[0].strip(" ") or " ", text).strip(" ")
+                text = _BLANK_LINES.sub("\n\n", _INDENT.sub("\n", _RUN.sub(" ", text))).strip(" ")
             self.extend([Block(text.strip("\n"), self.level, self.tight, tuple(self._labels))])
             self._labels = []
         self._parts = [_BREAK] * len(self._labels)  # A break without text waits for some.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from lxml import etree
 
@@ -33,7 +33,9 @@ _UNSEEN = _names(
 _UNSEEN_ROLES = _names("navigation search menu menubar toolbar")
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 # Parts of these names are dropped only if they are mostly links: a restaurant has a menu too.
-_SUSPECT = re.compile(r"nav|menu|sidebar|breadcrumb|footer|header|aside|share|skip|edit|\btoc\b")
+_SUSPECT = re.compile(
+    r"nav|menu|sidebar|breadcrumb|footer|header|aside|share|skip|edit|links|dropdown|\btoc\b"
+)
 _CHARSET = re.compile(
     rb"<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\W{0,2}([\w-]+)", re.I
 )
@@ -46,8 +48,10 @@ def read(source: Source) -> Content:
     flow.open_group()
     page = parse(source.path.read_bytes(), flow, source)
     blocks = flow.close_group()
-    if 4 * _length(page.main) > _length(blocks):
-        blocks = page.main
+    for part, least_share in (("main", 0.1), ("article", 0.6)):  # Teasers are articles too.
+        if _length(page.marked[part]) > least_share * _length(blocks):
+            blocks = page.marked[part]
+            break
     title = one_line(page.title)
     if title and not any(block.level == 1 or block.text == title for block in blocks):
         blocks.insert(0, Block(title))
@@ -60,11 +64,11 @@ def parse(data: bytes, flow: Flow, source: Source, book: bool = False) -> "_Walk
     text = decode(data, declared[1].decode() if declared else None)
     # In XHTML <title/> is empty, but to an HTML parser it holds the rest of the file.
     text = _EMPTY_RAW_TEXT.sub("", text).replace("\0", "")
-    walker: Any = _Walker(flow, source, book)
-    parser = etree.HTMLParser(target=walker, encoding="utf-8", huge_tree=True)
+    walker = _Walker(flow, source, book)
+    parser = etree.HTMLParser(target=cast(Any, walker), encoding="utf-8", huge_tree=True)
     parser.feed(text.encode(errors="ignore") or b" ")
     parser.close()
-    return walker  # type: ignore[no-any-return]
+    return walker
 
 
 @dataclass(slots=True)
@@ -85,7 +89,7 @@ class _Walker:
         self._letters = self._linked = 0
         self._after_digit = False
         self.title = ""
-        self.main: list[Block] = []  # what the page marks as its content
+        self.marked: dict[str, list[Block]] = {"main": [], "article": []}
 
     def start(self, tag: str, attributes: Attributes) -> None:
         self._source.limits.check_nesting(self._source.name, len(self._open) + 1)
@@ -127,9 +131,9 @@ class _Walker:
             self._caught = []
             return [self._release]
         endings: list[Callable[[], object]] = []
-        if tag in ("main", "article") or attributes.get("role") == "main":
+        if (part := "main" if attributes.get("role") == "main" else tag) in self.marked:
             self._flow.open_group()
-            endings.append(partial(self._end_main, len(self.main)))
+            endings.append(partial(self._end_marked, part, len(self.marked[part])))
         elif not self._book and _is_suspect(tag, attributes):
             self._flow.open_group()
             endings.append(partial(self._end_suspect, self._letters, self._linked))
@@ -204,9 +208,9 @@ class _Walker:
         if len(text.split()) > 3:  # more than a page number
             self._flow.write(text)
 
-    def _end_main(self, start: int) -> None:
+    def _end_marked(self, part: str, start: int) -> None:
         blocks = self._flow.close_group()
-        self.main[start:] = blocks  # They include any article inside.
+        self.marked[part][start:] = blocks  # They include any that were nested inside.
         self._flow.extend(blocks)
 
     def _end_suspect(self, letters: int, linked: int) -> None:

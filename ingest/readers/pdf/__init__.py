@@ -103,15 +103,18 @@ def _recognise(document: pdfium.PdfDocument, index: int, layer: Surface) -> tupl
 
 def _sheets(surfaces: list[Surface], furniture: list[Furniture], labels: list[str]) -> list[Sheet]:
     flows = [paragraphs(arrange(surface.pieces)) for surface in surfaces]
-    texts, joints = [], []
-    for flow, following, taken in zip_longest(flows, flows[1:], furniture):
+    texts: list[str] = []
+    joints: list[str] = []
+    for flow, following, surface, taken in zip_longest(flows, flows[1:], surfaces, furniture):
         parts = [paragraph.text for paragraph in flow]
-        runs_on = bool(flow and following) and flow[-1].is_continued_by(following[0])
-        if taken.first_seen:  # These go where they interrupt no sentence.
-            position = 0 if not joints or joints[-1] == "\n\n" else 1
-            runs_on = runs_on and position < len(parts)
-            parts.insert(position, "\n".join(taken.first_seen))
-        texts.append("\n\n".join(parts))
+        heads = ["\n".join(taken.new_heads)] if taken.new_heads else []
+        sideways = [part.text for group in surface.sideways for part in paragraphs(arrange(group))]
+        # Heads and sideways text go where they interrupt no sentence that runs across pages.
+        start = 1 if joints and joints[-1] != "\n\n" else 0
+        room = len(parts) > start or not (heads or sideways)
+        runs_on = bool(flow and following and room) and flow[-1].is_continued_by(following[0])
+        end = max(start, len(parts) - runs_on)
+        texts.append("\n\n".join(parts[:start] + heads + parts[start:end] + sideways + parts[end:]))
         joints.append(space_between(parts[-1], following[0].text) if runs_on else "\n\n")
     if labels == [str(number) for number in range(1, len(labels) + 1)]:
         labels = []  # Such labels say nothing, and the printed numbers may.

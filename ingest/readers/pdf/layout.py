@@ -14,10 +14,11 @@ from statistics import median
 from fovea.ingest.readers.content import SUPERSCRIPTS
 from fovea.ingest.readers.pdf.bidi import is_right_to_left
 from fovea.ingest.readers.pdf.columns import runs_on, share_running_on, unweave
-from fovea.ingest.readers.pdf.pieces import GAP, Piece, glue, rows
+from fovea.ingest.readers.pdf.pieces import GAP, LINE_END_HYPHEN, Piece, glue, rows
 
 Block = list[Piece]  # lines below one another
 
+BULLETS = "•◦▪■□●○‣\uf0b7\uf0a7"
 MARKER = r"[•◦▪■□●○‣·*–—\-\uf000-\uf0ff]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{2,5})[.)]"
 _MARKER = re.compile(MARKER)
 _FIGURE = re.compile(r"\W{0,3}\d[\d\W]*")
@@ -30,7 +31,11 @@ def arrange(pieces: list[Piece]) -> list[Block]:
     """A page's lines, in blocks, in reading order."""
     if is_right_to_left("".join(piece.text for piece in pieces)):
         pieces = [replace(piece, left=-piece.right, right=-piece.left) for piece in pieces]
-    pieces = _merge_neighbours(unweave(_merge_neighbours(pieces, GAP)), _CELL_GAP)
+    pieces = _merge_neighbours(_attach_drop_capitals(pieces), GAP)
+    pieces = _merge_neighbours(unweave(pieces), _CELL_GAP)
+    for piece in pieces:  # PDFium marks these only where it draws the next line next.
+        if piece.text[-1] in "-\u2010" and piece.text[-2:-1].isalpha():
+            piece.text = piece.text[:-1] + LINE_END_HYPHEN
     blocks: list[Block] = []
     for band in _bands(pieces):
         for line in _lines(band):
@@ -39,6 +44,24 @@ def arrange(pieces: list[Piece]) -> list[Block]:
             else:
                 blocks.append([line])
     return _top_down(blocks) if len(blocks) <= _MOST_BLOCKS else blocks
+
+
+def _attach_drop_capitals(pieces: list[Piece]) -> list[Piece]:
+    """A large initial stands on the baseline of a later line, but belongs to the first."""
+    initials = [piece for piece in pieces if len(piece.text) == 1 and piece.text.isupper()]
+    for initial in sorted(initials, key=lambda piece: -piece.size)[:5]:
+        beside = [
+            piece
+            for piece in pieces
+            if 2 * piece.size < initial.size
+            and -0.5 * piece.size < piece.left - initial.right < piece.size
+            and -0.6 * piece.size < initial.y - piece.y < 0.75 * initial.size
+        ]
+        if len(beside) > 1:
+            first = min(beside, key=lambda piece: piece.y)
+            first.text, first.left = initial.text + first.text, initial.left
+            pieces = [piece for piece in pieces if piece is not initial]
+    return pieces
 
 
 def _merge_neighbours(pieces: list[Piece], widest_gap: float) -> list[Piece]:
@@ -153,6 +176,8 @@ def _are_columns(band: list[Block]) -> bool:
     first, second = band[:2]
     widths = [max(line.width / line.size for line in stack) for stack in band]
     if max(map(len, band)) > 12 or (min(widths) > 10 and min(map(len, band)) > 4):
+        return True
+    if len(second) > 1 and sum(line.text[0] in BULLETS for line in first) > 1:
         return True
     alike = min(widths) > max(10, 0.7 * max(widths))
     return alike and len(first) > 1 and runs_on(first[-1].text, second[0].text)

@@ -14,7 +14,7 @@ from PIL.Image import Image
 
 from fovea.errors import DocumentError
 from fovea.ingest.readers.content import one_line
-from fovea.ingest.readers.pdf.pieces import LINE_END_HYPHEN, Frame, Piece, Surface, rows
+from fovea.ingest.readers.pdf.pieces import Frame, Piece, Surface, rows
 
 PIXELS = 2000  # along the longer side: 180 dpi on office paper
 
@@ -51,10 +51,8 @@ class Reading:
             size = 0.75 * (usual if 0.7 < height / usual < 1.4 else height)  # Boxes are rough.
             y = (y0 + y1 - tilt * (left + right)) / 2
             shift, padding = tilt * y, 0.2 * size
-            text = line.text
-            if text.endswith("-") and text[-2:-1].isalpha():
-                text = text[:-1] + LINE_END_HYPHEN
-            pieces.append(Piece(text, left + shift + padding, right + shift - padding, y, size))
+            left, right = left + shift + padding, right + shift - padding
+            pieces.append(Piece(line.text, left, right, y, size))
         frame = Frame.of((0, 0, *self.picture.size), 1, 0)
         return Surface(frame, [piece for row in rows(pieces) for piece in row], ocr=True)
 

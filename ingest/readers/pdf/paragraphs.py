@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fovea.ingest.readers.pdf.columns import runs_on
-from fovea.ingest.readers.pdf.layout import MARKER, Block
+from fovea.ingest.readers.pdf.layout import BULLETS, MARKER, Block
 from fovea.ingest.readers.pdf.pieces import LINE_END_HYPHEN, Piece, glue
 
 _ITEM = re.compile(f"(?:{MARKER}|\\[\\d+\\]) ")
-_BULLETS = "•◦▪■□●○‣\uf0b7\uf0a7"
 _SENTENCE_END = re.compile(r"[.!?:;。！？：؟।][\"'”’)\]»」]*\d{0,2}$")
 _ENTRY_END = re.compile(r"(?:\. ?\. ?\.|…) ?\w+$")  # in a table of contents
 _NEARBY_LINES = 6
@@ -68,7 +67,8 @@ def _block_paragraphs(block: Block) -> Iterator[Paragraph]:
         nearby = slice(max(0, index - _NEARBY_LINES), index + _NEARBY_LINES)
         usual = max(min(steps[nearby]), 1.1 * below.size)
         full = _is_full(above, below.text, max(rights[nearby]))
-        spaced = steps[index] > 1.25 * usual or not _same_size(above, below)
+        small_capitals = full and 0.7 * below.size < above.size < below.size
+        spaced = steps[index] > 1.25 * usual or not (_same_size(above, below) or small_capitals)
         if _wraps(above, below, full, spaced, texts[-1]):
             texts[-1], wrapped = glue(texts[-1], below.text), True
         elif _parts(above, below, spaced, wrapped):
@@ -89,7 +89,7 @@ def _is_full(line: Piece, following: str, margin: float) -> bool:
 
 
 def _wraps(above: Piece, below: Piece, full: bool, spaced: bool, so_far: str) -> bool:
-    if (above.tabular and below.tabular) or below.text[0] in _BULLETS:
+    if (above.tabular and below.tabular) or below.text[0] in BULLETS:
         return False
     if runs_on(above.text, below.text) and not _ITEM.match(below.text):
         if above.text.endswith(LINE_END_HYPHEN):

@@ -1,7 +1,7 @@
 """Text with a place on a page, as the text layer and OCR both deliver it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ LINE_END_HYPHEN = "\x02"  # stands in until the whole document can say whether i
 GAP = 0.85  # ems of white space that part two pieces; LaTeX leaves 1 between columns
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+OPEN_ADDRESS = re.compile(r"(?:://|www\.|@)\S*$")
+_ADDRESS_REST = re.compile(r"[\w%-]+[./_]\w")
 
 
 @dataclass(slots=True)  # Not frozen: there is one for each line, and freezing triples their cost.
@@ -67,11 +69,11 @@ class Surface:
 
     frame: Frame
     pieces: list[Piece] = field(default_factory=list)
-    sideways: list[str] = field(default_factory=list)  # lines in any other direction
+    sideways: list[list[Piece]] = field(default_factory=list)  # for each other direction
     ocr: bool = False
 
     def in_margin(self, piece: Piece) -> bool:
-        return not 0.14 < piece.y / self.frame.height < 0.84
+        return not 0.15 < piece.y / self.frame.height < 0.8
 
 
 def glue(before: str, after: str) -> str:
@@ -81,17 +83,26 @@ def glue(before: str, after: str) -> str:
 
 def space_between(before: str, after: str) -> str:
     """A line break stands for a space, except inside a word or a script without spaces."""
-    if before.endswith(LINE_END_HYPHEN) or (before[-1] in "–—" and before[-2:-1] != " "):
+    last = before[-1]
+    if last == LINE_END_HYPHEN or (last in "-–—" and before[-2:-1].strip()):
         return ""
-    return "" if _UNSPACED.match(before[-1]) and _UNSPACED.match(after) else " "
+    if last in "/@_=" and OPEN_ADDRESS.search(before[-200:]) and _ADDRESS_REST.match(after):
+        return ""
+    return "" if _UNSPACED.match(last) and _UNSPACED.match(after) else " "
 
 
 def rows(pieces: Iterable[Piece]) -> list[list[Piece]]:
     """Pieces by their place alone: from the top down, and each row from the left."""
-    found: list[list[Piece]] = []
-    for piece in sorted(pieces, key=lambda piece: piece.y):
-        if found and found[-1][0].level_with(piece):
-            found[-1].append(piece)
-        else:
-            found.append([piece])
-    return [sorted(row, key=lambda piece: piece.left) for row in found]
+    return list(level_runs(sorted(pieces, key=lambda piece: piece.y)))
+
+
+def level_runs(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    """Pieces that follow each other on one baseline, each run from the left."""
+    run: list[Piece] = []
+    for piece in pieces:
+        if run and not run[0].level_with(piece):
+            yield sorted(run, key=lambda piece: piece.left)
+            run = []
+        run.append(piece)
+    if run:
+        yield sorted(run, key=lambda piece: piece.left)

@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from itertools import pairwise
 
-from fovea.ingest.readers.pdf.pieces import LINE_END_HYPHEN
+from fovea.ingest.readers.pdf.pieces import LINE_END_HYPHEN, OPEN_ADDRESS
 
 # Only forms that differ in shape alone. NFKC as a whole would turn 10² into 102.
 _SHAPES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5\xa0\u2000-\u200a]+")
@@ -76,12 +76,16 @@ class _Vocabulary:
         left, right = left.lower(), right.lower()
         if left + right in self._words:
             return ""
+        if OPEN_ADDRESS.search(before[-100:]):
+            return "-"
         if right in _CONJUNCTIONS:
             return "- "  # pre- and post-war
         return "-" if self._is_compound(left, right) else ""
 
     def _is_compound(self, left: str, right: str) -> bool:
         if self._starts_a_word(f"{left}-{right[:4]}") or not self._splits_words:
+            return True
+        if "-" in left and right in self._words:  # state-of-the-art
             return True
         left, right = left.rpartition("-")[2], right.partition("-")[0]
         if left in _HYPHENATED_PREFIXES and len(right) > 3:

@@ -52,6 +52,7 @@ class TextLayer:
         self._doubles = [ctypes.c_double() for _ in range(4)]
         self.vertical = False  # upright characters below one another, as in Japanese books
         self.text = self._characters().replace("\ufffe", LINE_END_HYPHEN)
+        self.text = re.sub("\xad", self._soft_hyphen, self.text)
 
     def close(self) -> None:
         self._textpage.close()
@@ -72,9 +73,7 @@ class TextLayer:
             weights[turn] += len(line[0])
         weights.pop(_DIAGONAL, 0)
         main = max(weights, key=weights.__getitem__, default=self._shown)
-        surface = Surface(frames[main], pieces.pop(main, []))
-        surface.sideways = [piece.text for others in pieces.values() for piece in others]
-        return surface, main
+        return Surface(frames[main], pieces.pop(main, []), list(pieces.values())), main
 
     def _characters(self) -> str:
         count = self._textpage.count_chars()
@@ -85,6 +84,11 @@ class TextLayer:
         codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
         return "".join(chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes)
 
+    def _soft_hyphen(self, found: re.Match[str]) -> str:
+        """Some fonts call every hyphen a soft one. One that takes up room is there to be read."""
+        left, _, right, _ = self.box(found.start())
+        return "-" if right - left > 0.5 else found[0]
+
     def _line(self, start: int, end: int, frames: list[Frame]) -> tuple[int, list[Piece]]:
         text = self.text[start:end]
         first, last = self.box(start), self.box(end - 1)
@@ -93,7 +97,7 @@ class TextLayer:
         if turn == _UPRIGHT and first[1] - last[1] > max(0.8 * size, 2 * abs(last[0] - first[0])):
             turn, self.vertical = _DOWNWARDS, True
         if turn == _DIAGONAL:
-            return turn, [Piece(text, 0, 0, 0, size)]
+            return turn, [Piece(text, 0, size, start * 4 * size, size)]  # each a block by itself
         frame = frames[turn]
         y = self._baseline(typical, frame)
         if not text.isascii() and bidi.RIGHT_TO_LEFT.search(text):
