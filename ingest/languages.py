@@ -15,7 +15,7 @@ _LATIN = {
         many me might much my of on onto or our shall she should so some such than that the their
         them then there these they this those to was we were what when where whether which while
         who whom whose why will with would you your""",
-    "czech": "a aby ale byl byla do jak jaký je jsou k kde kdo kdy kolik který na pro proč se v ze že",
+    "czech": "a ale byl byla do jak jaký je jsou k kde kdo kdy kolik který na pro proč se v že",
     "danish": """af at blev de den der det en er et for fra har hvad hvem hvilken hvor hvorfor
         hvornår i med og på som til""",
     "dutch": """aan dat de die door een en het hoe hoeveel in is met op te van voor waar waarom

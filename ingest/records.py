@@ -68,7 +68,7 @@ class Passage:
 
     document: str  # the document's name
     index: int  # among its document's windows, from 0
-    page: int  # where the window starts
+    page: int  # of those that the window touches, the one that matches best
     page_label: str
     start: int
     end: int

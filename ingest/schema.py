@@ -45,7 +45,7 @@ def create_library(db: Database) -> None:
             PRIMARY KEY (document, number)
         ) WITHOUT ROWID""",
         """CREATE TABLE windows (  -- in order, they are the document's text
-            id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused, so it can key a cache
+            id INTEGER PRIMARY KEY,
             document TEXT NOT NULL REFERENCES documents ON DELETE CASCADE,
             number INTEGER NOT NULL,
             start INTEGER NOT NULL,

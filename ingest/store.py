@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import platformdirs
 
@@ -16,11 +16,12 @@ from fovea.ingest.database import Database, Query
 from fovea.ingest.files import locate, walk
 from fovea.ingest.intake import SOURCE, Intake, Options, no_longer_stored
 from fovea.ingest.limits import Limits
+from fovea.ingest.pages import all_pages, pages_between
 from fovea.ingest.records import Document, Heading, Outcome, Page, Passage, Span
 from fovea.progress import OnProgress, ignore_progress
 
 if TYPE_CHECKING:
-    from fovea.ingest.search import Hit, Ranker
+    from fovea.ingest.search import Searcher
 
 
 class Store:
@@ -32,12 +33,12 @@ class Store:
         self.limits = limits or Limits.from_environment()
         self._database = Database(self.folder)
         self._intake = Intake(self._database, self.limits)
-        self._ranker: Ranker | None = None
+        self._searcher: Searcher | None = None
         self.conversations = Conversations(self._database)
 
     def close(self) -> None:
         """Free the memory that searching took. No file stays open between calls."""
-        self._ranker = None
+        self._searcher = None
 
     def add(
         self,
@@ -128,13 +129,12 @@ class Store:
 
     def pages(self, document: Document) -> list[Page]:
         with self._reading(document) as query:
-            rows = query("SELECT * FROM pages WHERE document = ? ORDER BY page", document.id)
-        return [_page(row) for row in rows]
+            return all_pages(query, document.id)
 
     def page_at(self, document: Document, offset: int) -> Page:
         """The page that holds a character of the text."""
         with self._reading(document) as query:
-            return _page_at(query, document.id, offset)
+            return pages_between(query, document.id, offset, offset + 1)[0]
 
     def outline(self, document: Document) -> list[Heading]:
         with self._reading(document) as query:
@@ -150,15 +150,15 @@ class Store:
 
     def search(self, query: str, documents: Sequence[Document] | None, top_k: int) -> list[Passage]:
         """The windows that match `query`, best first. None searches the whole library."""
-        from fovea.ingest.search import Ranker  # late, because it imports numpy
+        from fovea.ingest.search import Searcher  # late, because it imports numpy
 
         self.limits.check_question(query)
         if top_k < 0:
             raise UsageError(f"top-k is {top_k}. Ask for 0 or more windows.")
-        ranker = self._ranker = self._ranker or Ranker()
-        scope = None if documents is None else [document.id for document in documents]
+        searcher = self._searcher = self._searcher or Searcher()
+        scope = None if documents is None else {document.id for document in documents}
         with self._database.reading() as sql:
-            return [_passage(sql, hit) for hit in ranker.rank(sql, query, scope, top_k)]
+            return searcher.search(sql, query, scope, top_k)
 
     def source(self, document: Document) -> Path | None:
         """The library's own copy of a PDF. A locked file's copy is still locked."""
@@ -194,32 +194,6 @@ class Store:
 
 def _failed(path: Path, error: DocumentError) -> Outcome:
     return Outcome(path, "failed", error=error)
-
-
-def _page(row: Any) -> Page:
-    return Page(row["page"], row["label"], row["start"], row["end"], bool(row["ocr"]))
-
-
-def _page_at(query: Query, document: str, offset: int) -> Page:
-    """The last page with text that starts at or before `offset`, or else the first page."""
-    rows = query(
-        "SELECT * FROM pages WHERE document = ? AND start <= ? AND end > start "
-        "ORDER BY start DESC LIMIT 1",
-        document,
-        offset,
-    ) or query("SELECT * FROM pages WHERE document = ? ORDER BY end = start, page", document)
-    return _page(rows[0])
-
-
-def _passage(query: Query, hit: "Hit") -> Passage:
-    [row] = query(
-        "SELECT document, name, number, start, end, text "
-        "FROM windows JOIN documents ON documents.id = document WHERE windows.id = ?",
-        hit.window,
-    )
-    document, name, number, start, end, text = row
-    page = _page_at(query, document, start)
-    return Passage(name, number, page.page, page.label, start, end, hit.score, text)
 
 
 def _unknown(name: str, names: Sequence[str]) -> UnknownDocumentError:

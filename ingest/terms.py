@@ -7,6 +7,7 @@ rule here needs a migration that indexes stored windows again.
 import threading
 import unicodedata
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import regex
 import Stemmer
@@ -61,23 +62,27 @@ _PREFIX = 4
 _LONGEST_TERM = 64
 
 
+class _Token(NamedTuple):
+    terms: tuple[str, ...]
+    is_label: bool  # a number or a single letter
+    takes_label: bool
+
+
 def terms(text: str, language: str = ENGLISH) -> list[str]:
     """The index terms of `text`, in order. A word may give several.
 
     `language` is that of words in the Latin script. Terms match only those made with the same.
     """
     found: list[str] = []
-    function_terms = _function_terms(language)
-    previous = ""
-    for token in _TOKEN.finditer(_normalise(text)):
-        kind = token.lastgroup or ""
-        piece = token[kind]
-        own = _word_terms(piece, language) if kind == "word" else _other_terms(kind, piece)
-        found += own
-        # "Schedule A" and "Table 2" are names, which neither half would find.
-        if previous and (kind == "number" or (kind == "word" and len(piece) == 1)):
-            found.append(f"{previous}_{own[0]}")
-        previous = own[0] if kind == "word" and own[0] not in function_terms else ""
+    noun = ""
+    for run in _normalise(text).split():
+        tokenise = _remembered_tokens if len(run) <= _LONGEST_TERM else _tokens
+        for token in tokenise(run, language):
+            found += token.terms
+            # "Schedule A" and "Table 2" are names, which neither half would find.
+            if noun and token.is_label:
+                found.append(f"{noun}_{token.terms[0]}")
+            noun = token.terms[0] if token.takes_label else ""
     return found
 
 
@@ -100,6 +105,19 @@ def _normalise(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
 
 
+def _tokens(run: str, language: str) -> list[_Token]:
+    """The words and numbers in a run of text without spaces."""
+    tokens = []
+    for match in _TOKEN.finditer(run):
+        if word := match["word"]:
+            own = _word_terms(word, language)
+            tokens.append(_Token(own, len(word) == 1, own[0] not in _function_terms(language)))
+        else:
+            kind = match.lastgroup or ""
+            tokens.append(_Token(_other_terms(kind, match[0]), kind == "number", False))
+    return tokens
+
+
 def _other_terms(kind: str, token: str) -> tuple[str, ...]:
     if kind == "syllables":
         return (*token, *_runs(token, 2)) if len(token) > 1 else (token,)
@@ -115,7 +133,6 @@ def _runs(token: str, length: int) -> tuple[str, ...]:
     return tuple(token[i : i + length] for i in range(max(1, len(token) - length + 1)))
 
 
-@lru_cache(maxsize=100_000)
 def _word_terms(word: str, language: str) -> tuple[str, ...]:
     parts = word.replace("‐", "-").split("-")
     if len(parts) > 1:  # "non-compete" is also written "non compete" and "noncompete"
@@ -144,3 +161,4 @@ def _function_terms(language: str) -> frozenset[str]:
 
 
 _stemmer = cache(Stemmer.Stemmer)
+_remembered_tokens = lru_cache(maxsize=50_000)(_tokens)

@@ -13,7 +13,7 @@ _FLOOR = 500  # characters in a default window; fewer hold too little Thai or Ch
 
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"'*_]*"""
 _STOP = regex.compile(
-    rf"[.!?…]++{_CLOSERS}(?:\[\d{{1,3}}\])*+(?=\s)"
+    rf"(?<![.!?…])[.!?…]++{_CLOSERS}(?:\[\d{{1,3}}\])*+(?=\s)"
     r"|[。！？؟۔।॥።։။។]++[\p{Pe}\p{Pf}]*"
 )
 _THAI_PAUSE = regex.compile(r"(?<=[\p{Thai}\p{Lao}]{30}) (?=[\p{Thai}\p{Lao}]{2})")
@@ -40,7 +40,7 @@ _STANDS_ALONE = regex.compile(r"^\s*(?:#{1,6}\s|\||```|[-=*_]{3,}\s*$)|\S\t| \| 
 _NEXT_CHARACTER = regex.compile(r"\s*(\S)")
 _PARAGRAPH = regex.compile(r"\n\s*\n\s*")
 _SPACE = regex.compile(r"\s+")
-_GRAPHEME = regex.compile(r"\X")
+_BASE_CHARACTER = regex.compile(r"\P{M}")  # a mark stays with the letter that it sits on
 
 
 def sentences(text: str) -> list[Span]:
@@ -82,7 +82,7 @@ def _best_end(text: str, sentence_starts: list[int], low: int, ideal: int, high:
         [start for start in near if start in paragraphs]
         or near
         or [gap.end() for gap in _SPACE.finditer(text, low, high)]
-        or [character.end() for character in _GRAPHEME.finditer(text, low, high)]
+        or [character.start() for character in _BASE_CHARACTER.finditer(text, low, high)]
     )
     return min(places, key=lambda place: abs(place - ideal), default=ideal)
 
