@@ -14,7 +14,7 @@ from statistics import median
 from fovea.ingest.readers.content import SUPERSCRIPTS
 from fovea.ingest.readers.pdf.bidi import is_right_to_left
 from fovea.ingest.readers.pdf.columns import runs_on, share_running_on, unweave
-from fovea.ingest.readers.pdf.pieces import GAP, LINE_END_HYPHEN, Piece, glue, rows
+from fovea.ingest.readers.pdf.pieces import GAP, LINE_END_HYPHEN, Piece, glue, level_runs, rows
 
 Block = list[Piece]  # lines below one another
 
@@ -31,7 +31,7 @@ def arrange(pieces: list[Piece]) -> list[Block]:
     """A page's lines, in blocks, in reading order."""
     if is_right_to_left("".join(piece.text for piece in pieces)):
         pieces = [replace(piece, left=-piece.right, right=-piece.left) for piece in pieces]
-    pieces = _merge_neighbours(_attach_drop_capitals(pieces), GAP)
+    pieces = _merge_neighbours(list(chain(*level_runs(_attach_drop_capitals(pieces)))), GAP)
     pieces = _merge_neighbours(unweave(pieces), _CELL_GAP)
     for piece in pieces:  # PDFium marks these only where it draws the next line next.
         if piece.text[-1] in "-\u2010" and piece.text[-2:-1].isalpha():
@@ -69,11 +69,23 @@ def _merge_neighbours(pieces: list[Piece], widest_gap: float) -> list[Piece]:
     for piece in pieces[1:]:
         last = merged[-1]
         gap = (piece.left - last.right) / piece.size
-        if gap > -0.5 and last.level_with(piece) and _belong_together(last, piece, gap, widest_gap):
+        if not last.level_with(piece):
+            merged.append(piece)
+        elif gap > -0.5 and _belong_together(last, piece, gap, widest_gap):
             merged[-1] = _merge(last, piece, gap)
-        else:
+        elif len(piece.text) < 4 and last.left < piece.left < last.right:
+            merged[-1] = _insert(last, piece)
+        elif gap > 0 or piece.text != last.text:  # Bold is sometimes faked by printing twice.
             merged.append(piece)
     return merged
+
+
+def _insert(line: Piece, mark: Piece) -> Piece:
+    """Put a footnote mark that was drawn apart from its line after the nearest word."""
+    position = len(line.text) * (mark.left - line.left) / line.width
+    ends = (word.end() for word in re.finditer(r"\S+", line.text))
+    end = min(ends, key=lambda end: abs(end - position))
+    return replace(line, text=f"{line.text[:end]} {mark.text}{line.text[end:]}")
 
 
 def _belong_together(first: Piece, second: Piece, gap: float, widest_gap: float) -> bool:
