@@ -1,0 +1,1 @@
+"""The sample document, which ships with the package."""
