@@ -14,7 +14,7 @@ from sqlite3 import Row
 from typing import TYPE_CHECKING
 
 from fovea.ingest.conversations import follow_edit, forget_quotes
-from fovea.ingest.database import querying, request_scrub
+from fovea.ingest.database import Query, querying, request_scrub
 from fovea.ingest.files import is_gone
 from fovea.ingest.languages import detect
 from fovea.ingest.records import Content, Document, Span, Status
@@ -181,6 +181,11 @@ def as_document(row: Row) -> Document:
         tuple(json.loads(row["warnings"])),
         row["language"],
     )
+
+
+def stored_text(query: Query, id: str) -> str:
+    rows = query("SELECT text FROM windows WHERE document = ? ORDER BY end", id)
+    return "".join(row["text"] for row in rows)
 
 
 def checksum(text: str) -> str:

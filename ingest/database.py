@@ -34,7 +34,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Query]:
         """Query one consistent state. In a library not yet created, nothing is ever found."""
-        with self._explained():
+        with self.explained():
             if self._exists():
                 with closing(self._connect()) as connection:
                     connection.execute("BEGIN")
@@ -60,7 +60,7 @@ class Database:
 
         from fovea.ingest.schema import migrations
 
-        with self._explained():
+        with self.explained():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(self._connect()) as connection:  # closing rolls back
                 connection.execute("PRAGMA page_size = 16384")  # a window's row takes 2 to 6 KB
@@ -85,7 +85,7 @@ class Database:
         # moved rows in the unused parts of pages until the file is rewritten.
         with self.writing() as db:
             db.execute("INSERT INTO windows_fts (windows_fts) VALUES ('optimize')")
-        with self._explained(), closing(self._connect()) as connection:
+        with self.explained(), closing(self._connect()) as connection:
             connection.execute("VACUUM")
         with self.writing() as db:
             db.conn.executemany("DELETE FROM unscrubbed WHERE id = ?", requests)
@@ -118,7 +118,8 @@ class Database:
         return version
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
+        """Turn failures of the disk or of SQLite into errors that name a remedy."""
         try:
             yield
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):

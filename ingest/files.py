@@ -3,7 +3,8 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -32,11 +33,9 @@ class File:
             if not stat.S_ISREG(status.st_mode):
                 raise DocumentError(f"{path} is not an ordinary file. Save its content to one.")
             limits.check_file_size(path.name, status.st_size)
-            with path.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
+            return cls(path, _id_of(path), (status.st_size, status.st_mtime_ns))
         except OSError as error:
             raise unreadable(path, error) from error
-        return cls(path, digest[:ID_LENGTH], (status.st_size, status.st_mtime_ns))
 
     def check_unchanged(self) -> None:
         """Refuse to store one version's text under another version's id."""
@@ -46,6 +45,19 @@ class File:
             raise unreadable(self.path, error) from error
         if (status.st_size, status.st_mtime_ns) != self.stamp:
             raise DocumentError(f"{self.path} changed while it was being read. Add it again.")
+
+
+def holding(id: str, paths: Iterable[Path]) -> Iterator[Path]:
+    """Those of `paths` that still hold a document's content."""
+    for path in paths:
+        with suppress(OSError, ValueError):
+            if path.is_file() and _id_of(path) == id:
+                yield path
+
+
+def _id_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:ID_LENGTH]
 
 
 def locate(path: Path) -> Path:

@@ -1,12 +1,6 @@
-"""Adding and removing, in an order that leaves each document whole or absent after a kill.
-
-The database decides what exists. A document's folder is filled before its rows are committed and
-deleted after they are gone, always under the database's write lock, so any folder that a writer
-finds without a document is a leftover.
-"""
+"""Adding and removing, each in one transaction, so that a document is whole or absent."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,15 +8,15 @@ from pathlib import Path
 
 from fovea.errors import DocumentError, UnknownDocumentError, UsageError
 from fovea.ingest import readers
-from fovea.ingest.catalog import Catalog, Index, as_document
-from fovea.ingest.database import Database, Query, querying
-from fovea.ingest.files import ID_LENGTH, File, is_gone, locate
+from fovea.ingest.catalog import Catalog, Index, as_document, stored_text
+from fovea.ingest.database import Database, Query
+from fovea.ingest.files import File, is_gone, locate
+from fovea.ingest.folders import Folders
 from fovea.ingest.limits import Limits
 from fovea.ingest.records import Content, Document, Outcome
 from fovea.ingest.windows import DEFAULT_STRIDE
 from fovea.progress import OnProgress
 
-SOURCE = "source.pdf"
 _SHORTEST_STRIDE, _LONGEST_STRIDE = 16, 1_000_000
 
 
@@ -43,15 +37,12 @@ class Options:
 
 
 class Intake:
-    """Everything that changes which documents a library holds. Call `tidy` afterwards."""
+    """Everything that changes which documents a library holds. `Folders.tidy` must follow."""
 
     def __init__(self, database: Database, limits: Limits) -> None:
         self._database = database
         self._limits = limits
-        self._folders = database.folder / "documents"
-
-    def folder_of(self, id: str) -> Path:
-        return self._folders / id
+        self._folders = Folders(database)
 
     def add(self, path: Path, options: Options, name: str | None = None) -> Outcome:
         file = File.inspect(path, self._limits)
@@ -85,29 +76,13 @@ class Intake:
             raise no_longer_stored(document)
         with self._database.writing() as db:
             # Memory goes first: on a full disk, that makes room for the transaction's journal.
-            for derived in self.folder_of(document.id).glob("*/"):
+            for derived in self._folders.of(document.id).glob("*/"):
                 shutil.rmtree(derived, ignore_errors=True)
             return Catalog(db).delete(document.id)
 
-    def leftovers(self, query: Query) -> list[Path]:
-        ids = {row["id"] for row in query("SELECT id FROM documents")}
-        folders = self._folders.iterdir() if self._folders.is_dir() else ()
-        ours = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
-        return [path for path in folders if path.name not in ids and ours.fullmatch(path.name)]
-
-    def tidy(self) -> None:
-        """Erase what deleted documents, and interrupted work, have left behind."""
-        with self._database.reading() as query:
-            untidy = self.leftovers(query)
-        if untidy:
-            with self._database.writing() as db:
-                for folder in self.leftovers(querying(db.conn)):
-                    shutil.rmtree(folder)
-        self._database.scrub()
-
     def _is_recorded(self, query: Query, file: File, name: str | None) -> bool:
         [document] = query("SELECT format, uploaded FROM documents WHERE id = ?", file.id)
-        if document["format"] == "pdf" and not (self.folder_of(file.id) / SOURCE).exists():
+        if document["format"] == "pdf" and not self._folders.source(file.id).exists():
             return False
         if name is not None:
             return bool(document["uploaded"])
@@ -133,7 +108,7 @@ class Intake:
                 if index:
                     catalog.reindex(file.id, index)
             elif content and index:
-                shutil.rmtree(self.folder_of(file.id), ignore_errors=True)
+                shutil.rmtree(self._folders.of(file.id), ignore_errors=True)
                 catalog.insert(file.id, content, index)
             else:
                 return None
@@ -148,22 +123,10 @@ class Intake:
         return Outcome(file.path, "updated" if recut else status, document)
 
     def _fill_folder(self, document: Document, file: File) -> None:
-        folder = self.folder_of(document.id)
-        folder.mkdir(parents=True, exist_ok=True)
         file.check_unchanged()
-        if document.format == "pdf" and not (folder / SOURCE).exists():
-            partial = folder / f"{SOURCE}.partial"
-            with file.path.open("rb") as original, partial.open("wb") as copy:
-                shutil.copyfileobj(original, copy)
-                copy.flush()
-                os.fsync(copy.fileno())
-            file.check_unchanged()
-            partial.replace(folder / SOURCE)
-
-
-def stored_text(query: Query, id: str) -> str:
-    rows = query("SELECT text FROM windows WHERE document = ? ORDER BY end", id)
-    return "".join(row["text"] for row in rows)
+        self._folders.of(document.id).mkdir(parents=True, exist_ok=True)
+        if document.format == "pdf" and not self._folders.source(document.id).exists():
+            self._folders.keep_source(file)
 
 
 def no_longer_stored(document: Document) -> UnknownDocumentError:

@@ -84,3 +84,11 @@ class Outcome:
     status: Status
     document: Document | None = None  # None if it failed
     error: FoveaError | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A fault that a check of the library found."""
+
+    message: str  # whole sentences, with the remedy if one is still needed
+    repaired: bool

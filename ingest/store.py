@@ -14,10 +14,12 @@ from fovea.ingest.catalog import as_document, printable
 from fovea.ingest.conversations import Conversations
 from fovea.ingest.database import Database, Query
 from fovea.ingest.files import locate, walk
-from fovea.ingest.intake import SOURCE, Intake, Options, no_longer_stored
+from fovea.ingest.folders import Folders
+from fovea.ingest.intake import Intake, Options, no_longer_stored
 from fovea.ingest.limits import Limits
 from fovea.ingest.pages import all_pages, pages_between
-from fovea.ingest.records import Document, Heading, Outcome, Page, Passage, Span
+from fovea.ingest.records import Document, Finding, Heading, Outcome, Page, Passage, Span
+from fovea.ingest.repair import repair
 from fovea.progress import OnProgress, ignore_progress
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ class Store:
         self.folder = Path(os.path.realpath(Path(folder or default).expanduser()))
         self.limits = limits or Limits.from_environment()
         self._database = Database(self.folder)
+        self._folders = Folders(self._database)
         self._intake = Intake(self._database, self.limits)
         self._searcher: Searcher | None = None
         self.conversations = Conversations(self._database)
@@ -86,13 +89,17 @@ class Store:
         turns = self._intake.remove(document)
         self.close()
         try:
-            self._intake.tidy()
+            self._folders.tidy()
         except LibraryError as error:
             raise LibraryError(
                 f"{document.name} was removed, but traces of it remain until `fovea doctor` is "
                 f"run. {error}"
             ) from error
         return turns
+
+    def repair(self, progress: OnProgress = ignore_progress) -> list[Finding]:
+        """Check the database, the index and the documents' folders, and mend them."""
+        return list(repair(self._database, self.limits, progress))
 
     def documents(self) -> list[Document]:
         """Every document, by name."""
@@ -104,10 +111,12 @@ class Store:
         name = printable(name_or_id)
         rows = self._database.query(
             "SELECT * FROM documents WHERE name = ?1 OR id = ?1 ORDER BY id != ?1", name
-        ) or self._database.query(
-            "SELECT documents.* FROM files JOIN documents ON id = document WHERE path = ?",
-            os.fsencode(locate(Path(name))),
         )
+        with suppress(ValueError):  # what no path could spell
+            rows = rows or self._database.query(
+                "SELECT documents.* FROM files JOIN documents ON id = document WHERE path = ?",
+                os.fsencode(locate(Path(name_or_id))),
+            )
         if not rows:
             raise _unknown(name, [document.name for document in self.documents()])
         return as_document(rows[0])
@@ -162,12 +171,12 @@ class Store:
 
     def source(self, document: Document) -> Path | None:
         """The library's own copy of a PDF. A locked file's copy is still locked."""
-        path = self.folder_of(document) / SOURCE
+        path = self._folders.source(document.id)
         return path if path.is_file() else None
 
     def folder_of(self, document: Document) -> Path:
         """The folder for files derived from a document, which is deleted with it."""
-        return self._intake.folder_of(document.id)
+        return self._folders.of(document.id)
 
     def _try(self, path: Path, options: Options) -> Outcome:
         try:
@@ -189,7 +198,7 @@ class Store:
         finally:
             # Tidying must not hide how the work went. The next write or `doctor` tries again.
             with suppress(LibraryError):
-                self._intake.tidy()
+                self._folders.tidy()
 
 
 def _failed(path: Path, error: DocumentError) -> Outcome:

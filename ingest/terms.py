@@ -21,13 +21,16 @@ _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_SYLLABIC}{_ALPHABETIC}]]"
 _WORD = rf"{_LETTER}[{_LETTER}\d]*"
 _TOKEN = regex.compile(
     rf"""(?P<grouped> \d{{1,3}}(?:,\d\d)*(?:[,'’]\d{{3}})+(?:\.\d+)?(?!\d)
-                    | \d{{1,3}}(?:\.\d{{3}}){{2,}}(?!\.?\d) )
+                    | \d{{1,3}}(?:\.\d{{3}}){{2,}}(?:,\d\d?)?(?!\.?\d)
+                    | \d{{1,3}}\.\d{{3}},\d\d(?![,.]?\d) )
        | (?P<number> \d+(?:(?:\.\d+)+|,\d\d?(?!,?\d))? )
        | (?P<word> {_WORD}(?:[-‐]{_WORD})* ) (?:['’](?:s|t|d|m|re|ve|ll)\b)?
        | (?P<syllables> [{_SYLLABIC}]+ )
        | (?P<letters> [[{_ALPHABETIC}]&&[\p{{L}}\p{{M}}]]+ )""",
     regex.VERBOSE | regex.V1,
 )
+_DOTS_GROUP = regex.compile(r"\.\d{3}[.,]")
+_SPACED_NUMBER = regex.compile(r"(?<![\w.,])\d{1,3}(?: \d{3}){1,5}(?!\d)")
 # Set apart before NFKC, which would turn 10² into 102 and 1½ into 11/2.
 _RAISED = regex.compile(r"[⁰¹²³⁴-⁹¼-¾⅐-⅞™℠]+")
 _INVISIBLE = regex.compile(
@@ -69,13 +72,13 @@ class _Token(NamedTuple):
 
 
 def terms(text: str, language: str = ENGLISH) -> list[str]:
-    """The index terms of `text`, in order. A word may give several.
+    """The index terms of `text`. A word may give several.
 
     `language` is that of words in the Latin script. Terms match only those made with the same.
     """
     found: list[str] = []
-    noun = ""
-    for run in _normalise(text).split():
+    noun, text = "", _normalise(text)
+    for run in text.split():
         tokenise = _remembered_tokens if len(run) <= _LONGEST_TERM else _tokens
         for token in tokenise(run, language):
             found += token.terms
@@ -83,7 +86,8 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
             if noun and token.is_label:
                 found.append(f"{noun}_{token.terms[0]}")
             noun = token.terms[0] if token.takes_label else ""
-    return found
+    # "1 250 000" may be one number or three cells of a table, so it is indexed as both.
+    return found + [number.replace(" ", "") for number in _SPACED_NUMBER.findall(text)]
 
 
 def content_terms(text: str, language: str = ENGLISH) -> list[str]:
@@ -124,7 +128,7 @@ def _other_terms(kind: str, token: str) -> tuple[str, ...]:
     if kind == "letters":
         return _runs(token, 3)
     if kind == "grouped":
-        separators = "." if token.count(".") > 1 else ",'’"
+        separators = "." if _DOTS_GROUP.search(token) else ",'’"
         token = "".join(character for character in token if character not in separators)
     return (token.replace(",", ".")[:_LONGEST_TERM],)
 

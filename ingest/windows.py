@@ -19,6 +19,7 @@ _STOP = regex.compile(
 _THAI_PAUSE = regex.compile(r"(?<=[\p{Thai}\p{Lao}]{30}) (?=[\p{Thai}\p{Lao}]{2})")
 _ABBREVIATION = regex.compile(
     r"""(?<![\w.'’])(?:
+        (?<!\b(?i:schedule|exhibit|annex|appendix|attachment|part|section|article|class|table)\s)
         \p{Lu} | (?:\p{L}{1,2}\.)+\p{L} | v | z | г | ул | им
       | (?i:mr|mrs|ms|messrs|dr|prof|rev|hon|gen|col|capt|lt|sgt|gov|sen|st|mt|mme|sra|vs|cf|viz
           |approx|bzw|vgl|ca)
@@ -37,6 +38,7 @@ _ITEM_NUMBER = regex.compile(
 )
 _ITEM = regex.compile(rf"\s*(?:[•◦▪‣●■]|[-*+–]\s|\(?{_NUMBERING}[.)]\s|\d+(?:\.\d+)+\s+\p{{Lu}})")
 _STANDS_ALONE = regex.compile(r"^\s*(?:#{1,6}\s|\||```|[-=*_]{3,}\s*$)|\S\t| \| ")
+_SHORT_ROW = regex.compile(r"^(?=.{1,200}$).*(?:\w\t| \| ).*", regex.MULTILINE)
 _NEXT_CHARACTER = regex.compile(r"\s*(\S)")
 _PARAGRAPH = regex.compile(r"\n\s*\n\s*")
 _SPACE = regex.compile(r"\s+")
@@ -88,6 +90,8 @@ def _best_end(text: str, sentence_starts: list[int], low: int, ideal: int, high:
 
 
 def _stops(text: str) -> Iterator[int]:
+    # A table's row is quoted whole, unless its cells hold running text.
+    text = _SHORT_ROW.sub(lambda row: "|" * len(row[0]), text)
     for stop in _STOP.finditer(text):
         following = _NEXT_CHARACTER.match(text, stop.end())
         if following is None or following[1].islower():

@@ -1,0 +1,45 @@
+"""Small documents for tests of the store, and ways to look at what a library holds."""
+
+import random
+
+from tests.ingest.fixtures import pdf
+
+SECRET = "zqxvblorth"
+_WORDS = """tenant landlord premises deposit repair notice garden window kitchen meter invoice
+    parking storage heating inspection agent lease furniture insurance boiler""".split()  # noqa: SIM905
+
+
+def prose(seed, sentences=60):
+    chance = random.Random(seed)
+    return " ".join(
+        f"The {' '.join(chance.choices(_WORDS, k=chance.randint(5, 12)))} applies."
+        for _ in range(sentences)
+    )
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def secret_pdf(path):
+    return pdf(path, "An ordinary first page.", f"The code word is {SECRET} today.")
+
+
+def names(store):
+    return [document.name for document in store.documents()]
+
+
+def found(store, query, documents=None):
+    return [passage.document for passage in store.search(query, documents, 10)]
+
+
+def contents(folder):
+    """Every file and folder below `folder`, with each file's bytes."""
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def traces(folder, word=SECRET):
+    """The files that hold `word`. FTS5 drops the letters that a term shares with the one before."""
+    return [path for path, data in contents(folder).items() if data and word[2:].encode() in data]
