@@ -58,11 +58,7 @@ class Library:
         progress: OnProgress = ignore_progress,
     ) -> Document:
         """Store and index a file. `name` is for a temporary copy, whose path is not tracked."""
-        if condense:
-            self._load_before_adding(path)
-        document = self._store.add(
-            Path(path), stride=self.settings.stride, password=password, name=name, progress=progress
-        )
+        document = self._index(path, condense, password=password, name=name, progress=progress)
         if condense:
             self.condense(document, progress=progress)
         return document
@@ -72,16 +68,22 @@ class Library:
         paths: Iterable[PathLike],
         *,
         prune: bool = False,
+        load: bool = False,
         password: str | None = None,
         progress: OnProgress = ignore_progress,
     ) -> Iterator[Outcome]:
         """Index files and folders, without condensing. One bad file does not stop the others.
 
-        With `prune`, documents that have gone from those folders are removed.
+        With `prune`, documents that have gone from those folders are removed. With `load`, the
+        model loads before the first change, so that one that fails leaves the library as it was.
         """
-        stride = self.settings.stride
         return self._store.sync(
-            map(Path, paths), prune=prune, stride=stride, password=password, progress=progress
+            map(Path, paths),
+            prune=prune,
+            stride=self.settings.stride,
+            password=password,
+            progress=progress,
+            before_change=self.load if load else None,
         )
 
     def condense(
@@ -98,7 +100,7 @@ class Library:
 
     def condensed(self, document: DocumentRef) -> int:
         """How many of a document's windows are condensed. This loads no model."""
-        found = self._find(document)
+        found = document if isinstance(document, Document) else self._find(document)
         return count_condensed(self._store.folder_of(found), found.windows)
 
     def documents(self) -> list[Document]:
@@ -121,9 +123,9 @@ class Library:
             raise UsageError(f"{found.name} has windows 0 to {found.windows - 1}, not {index}.")
         return passage_at(self._store, found, index)
 
-    def remove(self, document: DocumentRef) -> int:
-        """Erase a document and its memory. Gives the number of saved answers erased with it."""
-        turns = self._store.remove(self._find(document))
+    def remove(self, *documents: DocumentRef) -> int:
+        """Erase documents and their memory. Gives the number of saved answers erased with them."""
+        turns = self._store.remove(*map(self._find, documents))
         self._asker.forget()
         return turns
 
@@ -208,15 +210,13 @@ class Library:
             if isinstance(each, Document) or not self._is_file_to_add(each):
                 chosen.append(self._find(each))
                 continue
-            if for_model:
-                self._load_before_adding(each)
-            chosen.append(self.add(each, condense=False, progress=progress))
+            chosen.append(self._index(each, for_model, progress=progress))
         return list(dict.fromkeys(chosen))
 
-    def _load_before_adding(self, path: PathLike) -> None:
-        """So that a model that fails leaves the library as it was."""
-        if _is_file(path):
-            self.load()
+    def _index(self, path: PathLike, for_model: bool, **options: Any) -> Document:
+        """A bad file does not wait for the model, and a model that fails changes nothing."""
+        load, stride = self.load if for_model else None, self.settings.stride
+        return self._store.add(Path(path), stride=stride, before_change=load, **options)
 
     def _is_file_to_add(self, reference: PathLike) -> bool:
         """A file that exists, or a path that is not a stored name either and so deserves a why."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING
 
-from fovea.ingest.conversations import follow_edit, forget_quotes
+from fovea.ingest.conversations import follow_edit, forget_quotes, forgetting_words
 from fovea.ingest.database import Query, querying, request_scrub
 from fovea.ingest.files import is_gone
 from fovea.ingest.languages import detect
@@ -131,7 +131,9 @@ class Catalog:
 
     def delete(self, id: str) -> int:
         """Delete a document, and return how many saved answers went with it."""
-        self._query("DELETE FROM documents WHERE id = ?", id)
+        if document := self.get(id):
+            with forgetting_words(self._db, document):
+                self._query("DELETE FROM documents WHERE id = ?", id)
         request_scrub(self._db)
         return forget_quotes(self._db, id)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from sqlite3 import Row
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from fovea.errors import UsageError
 from fovea.ingest.database import Database, request_scrub, storable
 from fovea.ingest.records import Document
+from fovea.ingest.terms import content_terms, is_prefix
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 _REMOVED = json.dumps(
     {"answer": "[Removed with its document.]", "status": "removed", "citations": []}
 )
+_STRUCK = "[…]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +105,35 @@ def forget_quotes(db: sqlite_utils.Database, document: str) -> int:
         [_REMOVED, document],
     ).rowcount
     return changed
+
+
+@contextmanager
+def forgetting_words(db: sqlite_utils.Database, document: Document) -> Iterator[None]:
+    """Around a document's deletion: strike from questions about it the words that only it held."""
+    turns = db.execute(
+        "SELECT id, conversation, question FROM turns "
+        "WHERE sources = '[]' OR ? IN (SELECT value FROM json_each(sources))",
+        [document.id],
+    ).fetchall()
+    words = {word for *_, question in turns for word in question.split()}
+    spellings = {word: set(content_terms(word, document.language)) for word in words}
+    before = _indexed(db, set().union(*spellings.values()))
+    yield
+    gone = before - _indexed(db, before)
+    for id, conversation, question in turns:
+        kept = [_STRUCK if spellings[word] & gone else word for word in question.split()]
+        if kept != question.split():
+            db.execute("UPDATE turns SET question = ? WHERE id = ?", [" ".join(kept), id])
+            db.execute(  # A title is the start of the first question.
+                "UPDATE conversations SET title = substr(?1, 1, length(title)) "
+                "WHERE id = ?2 AND ?3 = (SELECT min(id) FROM turns WHERE conversation = ?2)",
+                [" ".join(kept), conversation, id],
+            )
+
+
+def _indexed(db: sqlite_utils.Database, terms: set[str]) -> set[str]:
+    holder = "SELECT 1 FROM windows_fts WHERE windows_fts MATCH ? LIMIT 1"
+    return {t for t in terms if not is_prefix(t) and db.execute(holder, [f'"{t}"']).fetchone()}
 
 
 def follow_edit(db: sqlite_utils.Database, old: str, new: str) -> None:

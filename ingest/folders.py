@@ -55,5 +55,8 @@ class Folders:
         if untidy:
             with self._database.writing() as db:
                 for folder in self.leftovers(querying(db.conn)):
-                    shutil.rmtree(folder)
+                    # Twice, as a process that is condensing may slip a file in the first time.
+                    shutil.rmtree(folder, ignore_errors=True)
+                    if folder.exists():
+                        shutil.rmtree(folder)
         self._database.scrub()

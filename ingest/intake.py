@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Options:
     stride: int | None
     password: str | None
     progress: OnProgress
+    before_change: Callable[[], object] | None
 
     def __post_init__(self) -> None:
         if self.stride is not None and not _SHORTEST_STRIDE <= self.stride <= _LONGEST_STRIDE:
@@ -55,14 +56,18 @@ class Intake:
         content = None if known else self._read(path, options, name)
         text = content.text if content else text
         index = None if text is None else Index.of(text, options.stride or DEFAULT_STRIDE)
+        if options.before_change:
+            options.before_change()
         # Nothing is written if another process removed the document since it was looked up.
         return self._write(file, name, content, index) or self.add(path, options, name)
 
-    def prune(self, root: Path) -> Iterator[Outcome]:
+    def prune(self, root: Path, options: Options) -> Iterator[Outcome]:
         """Forget the tracked files at or below `root` that are gone."""
         for row in self._database.query("SELECT path, document FROM files ORDER BY path"):
             path = Path(os.fsdecode(row["path"]))
             if path.is_relative_to(root) and is_gone(path):
+                if options.before_change:
+                    options.before_change()
                 with self._database.writing() as db:
                     catalog = Catalog(db)
                     document = catalog.get(row["document"])
@@ -71,14 +76,16 @@ class Intake:
                 if deleted:
                     yield Outcome(path, "removed", document)
 
-    def remove(self, document: Document) -> int:
-        if not self._database.query("SELECT 1 FROM documents WHERE id = ?", document.id):
-            raise no_longer_stored(document)
+    def remove(self, documents: Sequence[Document]) -> int:
+        for document in documents:
+            if not self._database.query("SELECT 1 FROM documents WHERE id = ?", document.id):
+                raise no_longer_stored(document)
         with self._database.writing() as db:
             # Memory goes first: on a full disk, that makes room for the transaction's journal.
-            for derived in self._folders.of(document.id).glob("*/"):
-                shutil.rmtree(derived, ignore_errors=True)
-            return Catalog(db).delete(document.id)
+            for document in documents:
+                for derived in self._folders.of(document.id).glob("*/"):
+                    shutil.rmtree(derived, ignore_errors=True)
+            return sum(Catalog(db).delete(document.id) for document in documents)
 
     def _is_recorded(self, query: Query, file: File, name: str | None) -> bool:
         [document] = query("SELECT format, uploaded FROM documents WHERE id = ?", file.id)

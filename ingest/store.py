@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,13 +51,15 @@ class Store:
         password: str | None = None,
         name: str | None = None,
         progress: OnProgress = ignore_progress,
+        before_change: Callable[[], object] | None = None,
     ) -> Document:
         """Store a file, in place of its earlier version.
 
         Without a `stride`, a known document keeps its windows. A `name` marks an upload, whose
-        path is not tracked.
+        path is not tracked. `before_change` is called once the file has proved readable; if it
+        raises, the library stays as it was.
         """
-        options = Options(stride, password, progress)
+        options = Options(stride, password, progress, before_change)
         with self._tidying():
             document = self._intake.add(Path(path).expanduser(), options, name).document
         assert document
@@ -71,9 +73,10 @@ class Store:
         stride: int | None = None,
         password: str | None = None,
         progress: OnProgress = ignore_progress,
+        before_change: Callable[[], object] | None = None,
     ) -> Iterator[Outcome]:
         """Add files and whole folders. With `prune`, drop what has gone from those folders."""
-        options = Options(stride, password, progress)
+        options = Options(stride, password, progress, before_change)
         roots = [Path(path).expanduser() for path in paths]
         folders = [root for root in roots if os.path.isdir(root)]  # noqa: PTH112 (never raises)
         with self._tidying():
@@ -82,18 +85,21 @@ class Store:
                     yield self._try(path, options) if error is None else _failed(path, error)
             # Last, so that a file that moved between the folders keeps its memory.
             for folder in folders if prune else ():
-                yield from self._intake.prune(folder.resolve())
+                yield from self._intake.prune(folder.resolve(), options)
 
-    def remove(self, document: Document) -> int:
-        """Erase a document, and return how many saved answers were blanked for quoting it."""
-        turns = self._intake.remove(document)
+    def remove(self, *documents: Document) -> int:
+        """Erase documents, and return how many saved answers were blanked for quoting them.
+
+        Erasing rewrites the database, so one call for many documents is much the quickest.
+        """
+        turns = self._intake.remove(documents)
         self.close()
         try:
             self._folders.tidy()
         except LibraryError as error:
+            names = ", ".join(document.name for document in documents)
             raise LibraryError(
-                f"{document.name} was removed, but traces of it remain until `fovea doctor` is "
-                f"run. {error}"
+                f"Removed {names}, but traces remain until `fovea doctor` is run. {error}"
             ) from error
         return turns
 

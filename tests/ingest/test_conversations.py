@@ -39,6 +39,20 @@ def test_removing_a_document_takes_its_quotes(store, secret, tmp_path):
     assert not traces(store.folder)
 
 
+def test_questions_lose_only_the_words_that_no_other_document_holds(store, secret, tmp_path):
+    twin = store.add(write(tmp_path / "twin.txt", f"Pears are {SECRET}."))
+    store.add(write(tmp_path / "other.txt", "Pears."))
+    question = f"Which ripe pears are {SECRET}?"
+    chat = store.conversations.create(question[:-2], [])
+    store.conversations.append(chat, question, QUOTING, [secret])
+    store.remove(secret)
+    assert store.conversations.get(chat).turns == (Turn(question, REMOVED),)
+    store.remove(twin)
+    saved = store.conversations.get(chat)
+    assert saved.title == saved.turns[0].question == "Which ripe pears are […]"
+    assert not traces(store.folder, SECRET[:-1])
+
+
 def test_a_chat_goes_on_with_an_edited_document(store, secret, tmp_path):
     chat = store.conversations.create("Chat", [secret])
     store.conversations.append(chat, "What?", QUOTING, [secret])

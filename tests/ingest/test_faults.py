@@ -157,7 +157,7 @@ def test_an_erasure_that_finds_no_room_says_so_and_is_finished_later(store, tmp_
     document, connect = store.add(secret_pdf(tmp_path / "a.pdf")), sqlite3.connect
     with monkeypatch.context() as full:
         full.setattr(sqlite3, "connect", lambda *a, **how: connect(*a, **how, factory=NoRoom))
-        with pytest.raises(LibraryError, match=r"was removed, but traces.*is full"):
+        with pytest.raises(LibraryError, match=r"Removed a\.pdf, but traces.*is full"):
             store.remove(document)
     assert store.documents() == []
     assert [finding.repaired for finding in store.repair()] == [True]
