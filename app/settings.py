@@ -10,7 +10,7 @@ from fovea.errors import UsageError
 
 Mode = Literal["fovea", "rag", "full"]
 CondenserName = Literal["select", "beacon"]
-Precision = Literal["auto", "float32", "bfloat16", "float16"]
+Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
 Group = Literal["Model", "Memory", "Retrieval", "Generation"]
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"

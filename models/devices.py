@@ -4,6 +4,7 @@ import psutil
 import torch
 
 from fovea.errors import ModelError, UsageError
+from fovea.models.int8 import int8_available
 from fovea.models.linear import cpu_has_bfloat16
 from fovea.settings import CPU_MODEL, GPU_MODEL, Precision
 
@@ -23,6 +24,9 @@ def choose_device(name: str) -> torch.device:
 
 
 def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+    """The type of activations, and of weights as they are loaded."""
+    if precision == "int8":
+        return torch.float32
     if precision != "auto":
         dtype: torch.dtype = getattr(torch, precision)
         return dtype
@@ -30,6 +34,15 @@ def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
         return torch.bfloat16 if cpu_has_bfloat16() else torch.float32
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16
+
+
+def choose_int8(precision: Precision, device: torch.device, model: str) -> bool:
+    """Unasked, only for the model on which its cost was measured, and only where it is faster."""
+    possible = device.type == "cpu" and int8_available()
+    if precision == "int8" and not possible:
+        raise ModelError("int8 runs only on an x86 processor. Leave --dtype at auto.")
+    suits = precision == "auto" and model == CPU_MODEL and not cpu_has_bfloat16()
+    return possible and (suits or precision == "int8")
 
 
 def default_model(device: torch.device) -> str:

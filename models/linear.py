@@ -1,5 +1,6 @@
 """Frozen projections, fused and laid out for the fastest kernel that the device has."""
 
+from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
@@ -16,50 +17,73 @@ def cpu_has_bfloat16() -> bool:
 
 
 class Linear:
-    """Projections of one input, as a single matrix product. Gradients reach only the input."""
+    """Projections of one input, as a single matrix product."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self.outputs, self.inputs = weight.shape
-        self._bias = bias
-        # Left to itself, oneDNN lays the weights out again on every call, which halves decoding.
-        packs = weight.is_cpu and torch.backends.mkldnn.is_available()
-        if packs and (weight.dtype == torch.float32 or _is_native_bfloat16(weight)):
-            weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _TYPICAL_ROWS)
-        self._weight = weight
+        self._weight, self.bias = weight, bias
 
-    @classmethod
-    def fuse(cls, *parts: nn.Linear) -> "Linear":
+    @staticmethod
+    def fuse(*parts: nn.Linear) -> "Linear":
         weights = [part.weight.detach() for part in parts]
         biases = [part.bias.detach() for part in parts if part.bias is not None]
         weight = torch.cat(weights) if len(parts) > 1 else weights[0]
-        return cls(weight, torch.cat(biases) if biases else None)
+        return Linear(weight, torch.cat(biases) if biases else None)
+
+    @property
+    def weight(self) -> Tensor:
+        return self._weight
 
     def __call__(self, rows: Tensor) -> Tensor:
-        if not self._weight.is_mkldnn:
-            return F.linear(rows, self._weight, self._bias)
-        product: Tensor
+        return F.linear(rows, self._weight, self.bias)
+
+    def packed(self) -> "Linear":
+        """The same product. Left to itself, oneDNN lays the weights out again on every call."""
+        weight = self.weight
+        native = weight.dtype == torch.float32 or (
+            weight.dtype == torch.bfloat16 and cpu_has_bfloat16()
+        )
+        packs = native and weight.is_cpu and torch.backends.mkldnn.is_available()
+        return _OneDnnLinear(weight, self.bias) if packs else self
+
+
+class PackedLinear(Linear, ABC):
+    """Weights in a kernel's own layout. Gradients reach only the input."""
+
+    def __call__(self, rows: Tensor) -> Tensor:
         if rows.requires_grad and torch.is_grad_enabled():
-            product = _PackedProduct.apply(rows, self)
-        else:
-            product = torch.ops.mkldnn._linear_pointwise(
-                rows, self._weight, self._bias, "none", [], ""
-            )
-        return product
+            product: Tensor = _PackedProduct.apply(rows, self)
+            return product
+        return self._multiply(rows)
+
+    @abstractmethod
+    def _multiply(self, rows: Tensor) -> Tensor: ...
 
     @cached_property
-    def transposed(self) -> "Linear":
-        return Linear(self._weight.to_dense().T)
+    def transposed(self) -> Linear:
+        return type(self)(self.weight.T)
 
 
-def _is_native_bfloat16(weight: Tensor) -> bool:
-    return weight.dtype == torch.bfloat16 and cpu_has_bfloat16()
+class _OneDnnLinear(PackedLinear):
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        blocked = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _TYPICAL_ROWS)
+        super().__init__(blocked, bias)
+
+    @property
+    def weight(self) -> Tensor:
+        return self._weight.to_dense()
+
+    def _multiply(self, rows: Tensor) -> Tensor:
+        kernel = torch.ops.mkldnn._linear_pointwise
+        product: Tensor = kernel(rows, self._weight, self.bias, "none", [], "")
+        return product
 
 
 class _PackedProduct(torch.autograd.Function):
-    """The packed kernel has no derivative of its own."""
+    """A packed kernel has no derivative of its own."""
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, linear: Linear) -> Tensor:
+    def forward(ctx: Any, rows: Tensor, linear: PackedLinear) -> Tensor:
         ctx.linear = linear
         return linear(rows)
 

@@ -24,8 +24,9 @@ _FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
 
 def load(settings: Settings) -> LanguageModel | PlainModel:
     device = devices.choose_device(settings.device)
-    dtype = devices.choose_dtype(settings.dtype, device)
     name = settings.model or devices.default_model(device)
+    int8 = devices.choose_int8(settings.dtype, device, name)
+    dtype = devices.choose_dtype(settings.dtype, device)
     folder = fetch(name)
     with explained(name):
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -41,7 +42,7 @@ def load(settings: Settings) -> LanguageModel | PlainModel:
             version += revision(adapter)
         if config.model_type not in ARCHITECTURES:
             return PlainModel(name, model, chat, soft_prompt)
-        return LanguageModel.build(name, version, Network(model), chat, soft_prompt)
+        return LanguageModel.build(name, version, Network(model), chat, soft_prompt, int8)
 
 
 def fetch(name: str) -> Path:

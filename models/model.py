@@ -8,6 +8,7 @@ from torch import Tensor
 
 from fovea.models import prompts
 from fovea.models.chat import ChatFormat
+from fovea.models.int8 import SAMPLE
 from fovea.models.kv import KV
 from fovea.models.network import Network
 
@@ -20,6 +21,7 @@ class LanguageModel:
 
     name: str
     identity: str  # changes with anything that changes its keys and values
+    precision: str
     network: Network
     chat: ChatFormat
     prefix: KV  # read before every window and question; the attention sink
@@ -32,11 +34,18 @@ class LanguageModel:
         network: Network,
         chat: ChatFormat,
         soft_prompt: Tensor | None = None,
+        int8: bool = False,
     ) -> "LanguageModel":
         tokens = prefix_tokens(chat)
-        rows = _behind(soft_prompt, network.embed(tokens))
-        identity = f"{version} {network.geometry.dtype} {tokens}"
-        return cls(name, identity, network, chat, network.read(rows))
+        # Before any rounding: the sink's activations are unlike those of any other token.
+        prefix = network.read(_behind(soft_prompt, network.embed(tokens)))
+        if int8:
+            sample = chat.encode(SAMPLE) + chat.closing
+            network.quantise(sample[-(network.geometry.positions - len(prefix)) :], [prefix])
+        else:
+            network.pack()
+        precision = "int8" if int8 else str(network.geometry.dtype).removeprefix("torch.")
+        return cls(name, f"{version} {precision} {tokens}", precision, network, chat, prefix)
 
     @property
     def positions(self) -> int:

@@ -1,6 +1,7 @@
 """The forward pass of Llama, Mistral, Qwen2 and Qwen3, over contexts of our own."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Protocol
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fovea.models.context import Context, Feed, Geometry
+from fovea.models.int8 import Int8Linear
 from fovea.models.kv import KV
 from fovea.models.linear import Linear
 from fovea.models.rotary import Rotary, Rotation
@@ -25,6 +27,14 @@ class Adapter(Protocol):
     """Trained weights that change what the frozen projections give."""
 
     def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor: ...
+
+
+class _Inputs(dict[tuple[int, Projection], Tensor]):
+    """An adapter that changes nothing, and keeps what each projection was given."""
+
+    def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor:
+        self[layer, name] = inputs
+        return outputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +82,28 @@ class Network:
         self.layers = [_layer(body.layers.pop(0)) for _ in range(self.geometry.layers)]
         self._norm = _norm(body.norm)
         self._head = Linear.fuse(model.lm_head)
+
+    def pack(self) -> None:
+        """Lay the weights out for the device's fastest exact kernel."""
+        for layer in self.layers:
+            layer.projections.update({name: p.packed() for name, p in layer.projections.items()})
+        self._head = self._head.packed()
+
+    @torch.no_grad()
+    def quantise(self, sample: Sequence[int], memory: Sequence[KV]) -> None:
+        """Round the weights to integers, suited to tokens like `sample` read behind `memory`."""
+        context, seen = Context(self.geometry, memory, room=len(sample)), _Inputs()
+        hidden = self.forward(self.embed(sample), [context.feed(len(sample))], seen).hidden
+
+        def convert(index: int, name: Projection) -> None:
+            projections = self.layers[index].projections
+            linear = projections[name]
+            projections[name] = Int8Linear(linear.weight, linear.bias, seen[index, name])
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Packing uses a single core.
+            head = pool.submit(Int8Linear, self._head.weight, self._head.bias, self._norm(hidden))
+            list(pool.map(convert, *zip(*seen, strict=True)))
+        self._head = head.result()
 
     def embed(self, tokens: Sequence[int]) -> Tensor:
         return self.embeddings[torch.tensor(tokens, dtype=torch.long, device=self.geometry.device)]
