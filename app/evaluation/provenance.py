@@ -1,0 +1,60 @@
+"""Everything that a result depends on, found without loading the model."""
+
+import hashlib
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+
+from fovea.evaluation.journal import digest
+from fovea.models import devices, prompts
+from fovea.models.loading import fetch, revision
+from fovea.models.reader import WEIGHTS
+from fovea.settings import Settings
+
+# The first four are covered by `model_key`; the rest cannot change an answer's text.
+_IGNORED = {"model", "device", "dtype", "adapter", "disk_gb", "wait", "logprobs", "n_best"}
+_READ_BY_BASELINES = {"mode", "stride", "top_k", "rerank"}  # besides the Generation group
+
+
+def model_name(settings: Settings) -> str:
+    return settings.model or devices.default_model(devices.choose_device(settings.device))
+
+
+def model_key(settings: Settings) -> str:
+    name, device = model_name(settings), devices.choose_device(settings.device)
+    int8 = devices.choose_int8(settings.dtype, device, name)
+    precision = "int8" if int8 else str(devices.choose_dtype(settings.dtype, device))
+    return digest(version("fovea"), revision(fetch(name)), precision, _contents(settings.adapter))
+
+
+def answer_key(settings: Settings) -> str:
+    """Changes with whatever could change an answer, and for a baseline with nothing else."""
+    baseline = settings.mode != "fovea"
+    values = {
+        setting.name: getattr(settings, setting.name)
+        for setting in fields(Settings)
+        if setting.name not in _IGNORED
+        and (
+            not baseline
+            or setting.name in _READ_BY_BASELINES
+            or setting.metadata["group"] == "Generation"
+        )
+    }
+    wording = [prompts.PREAMBLE, prompts.ask("", "", trained=False, decline=True)]
+    if not baseline:
+        wording.append(prompts.ask("", "", trained=True, decline=True))
+        shipped = WEIGHTS / "reader.safetensors"
+        if settings.reader != "none":
+            values["reader"] = _contents(shipped if settings.reader == "auto" else settings.reader)
+        values["weights"] = [_contents(p) for p in sorted(WEIGHTS.glob(f"{settings.condenser}*"))]
+    return digest(model_key(settings), values, wording)
+
+
+def _contents(location: Path | str | None) -> str | None:
+    """A file by its bytes, or a folder by its listing. Loading reports one that is missing."""
+    if location is None:
+        return None
+    path = Path(location).expanduser()
+    if path.is_dir():
+        return revision(path)
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else path.name
