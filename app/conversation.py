@@ -55,13 +55,17 @@ class Conversation:
         self,
         question: str,
         *,
+        documents: Sequence[Document] = (),
         pinned: Sequence[tuple[str, int]] = (),
         progress: OnProgress = ignore_progress,
         **options: Any,
     ) -> Generator[Event]:
-        """As `Library.stream`. A turn that is stopped before its end is not saved."""
+        """As `Library.stream`. A turn that is stopped before its end is not saved.
+
+        `documents` are asked instead of the conversation's own, for this turn.
+        """
         self._store.limits.check_question(question)
-        settings, documents = self._settings.override(**options), self._scope()
+        settings, documents = self._settings.override(**options), documents or self._scope()
         saved = self._store.conversations.get(self.id).turns if self.id else ()
         self._history.exchanges = [
             (turn.question, turn.answer["answer"])

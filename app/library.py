@@ -123,6 +123,15 @@ class Library:
             raise UsageError(f"{found.name} has windows 0 to {found.windows - 1}, not {index}.")
         return passage_at(self._store, found, index)
 
+    def page_image(self, document: DocumentRef, page: int, quote: str = "") -> bytes:
+        """A PNG of one page (from 1) of a PDF, with `quote` highlighted on it."""
+        from fovea.ingest.render import render_page
+
+        found = self._find(document)
+        if (source := self._store.source(found)) is None:
+            raise UsageError(f"The library holds no PDF of {found.name}. Read its text instead.")
+        return render_page(source, page, quote)
+
     def remove(self, *documents: DocumentRef) -> int:
         """Erase documents and their memory. Gives the number of saved answers erased with them."""
         turns = self._store.remove(*map(self._find, documents))

@@ -30,15 +30,19 @@ _LibraryOption = Annotated[
 ]
 
 
-def with_library(*groups: Group) -> Callable[[Command], Command]:
-    """Give a command --library and the flags of `groups`, and pass it the opened library first."""
-    settings = [setting for setting in fields(Settings) if setting.metadata["group"] in groups]
+def with_library(*groups: Group, **fixed: Any) -> Callable[[Command], Command]:
+    """Give a command --library and the flags of `groups`, and pass it the opened library first.
+
+    Settings that are `fixed` get no flag.
+    """
+    offered = (setting for setting in fields(Settings) if setting.name not in fixed)
+    settings = [setting for setting in offered if setting.metadata["group"] in groups]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(folder: Path | None, **given: Any) -> None:
             chosen = {setting.name: given.pop(setting.name) for setting in settings}
-            with fovea.Library(folder, **chosen) as library:
+            with fovea.Library(folder, **chosen, **fixed) as library:
                 command(library, **given)
 
         _, *own = inspect.signature(command).parameters.values()
