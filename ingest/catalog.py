@@ -56,28 +56,18 @@ class Catalog:
     def insert(self, id: str, content: Content, index: Index) -> None:
         """Store a document, for `track` or `keep` to name."""
         self._db.table("documents").insert(
-            {
-                "id": id,
-                "name": id,
-                "format": content.format,
-                "pages": len(content.pages),
-                "characters": len(content.text),
-                "warnings": list(content.warnings),
-                "checksum": checksum(content.text),
-                "uploaded": False,
-                **_summary(index),
-            }
+            {"id": id, "name": id, "uploaded": False, **_facts(content), **_summary(index)}
         )
-        self._db.table("pages").insert_all(
-            {"document": id, **asdict(page)} for page in content.pages
-        )
-        self._db.table("headings").insert_all(
-            {"document": id, "number": number, **asdict(heading)}
-            for number, heading in enumerate(content.outline)
-        )
+        self._insert_layout(id, content)
         self._insert_windows(id, index)
 
-    def reindex(self, id: str, index: Index) -> None:
+    def revise(self, id: str, index: Index, content: Content | None) -> None:
+        """Cut a document into other windows, and take its content if it was read again."""
+        if content:
+            self._query("DELETE FROM pages WHERE document = ?", id)
+            self._query("DELETE FROM headings WHERE document = ?", id)
+            self._db.table("documents").update(id, _facts(content))
+            self._insert_layout(id, content)
         self._query("DELETE FROM windows WHERE document = ?", id)
         self._db.table("documents").update(id, _summary(index))
         self._insert_windows(id, index)
@@ -136,6 +126,15 @@ class Catalog:
                 self._query("DELETE FROM documents WHERE id = ?", id)
         request_scrub(self._db)
         return forget_quotes(self._db, id)
+
+    def _insert_layout(self, id: str, content: Content) -> None:
+        self._db.table("pages").insert_all(
+            {"document": id, **asdict(page)} for page in content.pages
+        )
+        self._db.table("headings").insert_all(
+            {"document": id, "number": number, **asdict(heading)}
+            for number, heading in enumerate(content.outline)
+        )
 
     def _insert_windows(self, id: str, index: Index) -> None:
         self._db.table("windows").insert_all(
@@ -198,6 +197,16 @@ def printable(name: str) -> str:
     """A name as it would be typed: composed, on one line, without undecodable bytes."""
     characters = unicodedata.normalize("NFC", name.strip())
     return "".join("_" if unicodedata.category(c) in ("Cc", "Cs") else c for c in characters)
+
+
+def _facts(content: Content) -> dict[str, int | str]:
+    return {
+        "format": content.format,
+        "pages": len(content.pages),
+        "characters": len(content.text),
+        "warnings": json.dumps(content.warnings),
+        "checksum": checksum(content.text),
+    }
 
 
 def _summary(index: Index) -> dict[str, int | str]:

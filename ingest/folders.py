@@ -43,6 +43,11 @@ class Folders:
         file.check_unchanged()
         partial.replace(self.source(file.id))
 
+    def drop_derived(self, id: str) -> None:
+        """Delete what can be computed again, which is everything in subfolders."""
+        for derived in self.of(id).glob("*/"):
+            shutil.rmtree(derived, ignore_errors=True)
+
     def leftovers(self, query: Query) -> list[Path]:
         ids = {row["id"] for row in query("SELECT id FROM documents")}
         orphans = [folder for folder in self.all() if folder.name not in ids]

@@ -50,12 +50,14 @@ class Intake:
         with self._database.reading() as query:
             known = query("SELECT * FROM documents WHERE id = ?", file.id)
             recut = bool(known) and options.stride not in (None, known[0]["stride"])
-            if known and not recut and self._is_recorded(query, file, name):
+            unread = not known or _gains_from_ocr(as_document(known[0]))
+            if not unread and not recut and self._is_recorded(query, file, name):
                 return Outcome(path, "unchanged", as_document(known[0]))
             text = stored_text(query, file.id) if recut else None
-        content = None if known else self._read(path, options, name)
+        content = self._read(path, options, name) if unread else None
         text = content.text if content else text
-        index = None if text is None else Index.of(text, options.stride or DEFAULT_STRIDE)
+        stride = options.stride or (known[0]["stride"] if known else DEFAULT_STRIDE)
+        index = None if text is None else Index.of(text, stride)
         if options.before_change:
             options.before_change()
         # Nothing is written if another process removed the document since it was looked up.
@@ -83,8 +85,7 @@ class Intake:
         with self._database.writing() as db:
             # Memory goes first: on a full disk, that makes room for the transaction's journal.
             for document in documents:
-                for derived in self._folders.of(document.id).glob("*/"):
-                    shutil.rmtree(derived, ignore_errors=True)
+                self._folders.drop_derived(document.id)
             return sum(Catalog(db).delete(document.id) for document in documents)
 
     def _is_recorded(self, query: Query, file: File, name: str | None) -> bool:
@@ -111,9 +112,11 @@ class Intake:
     ) -> Outcome | None:
         with self._database.writing() as db:
             catalog = Catalog(db)
-            if catalog.get(file.id):
+            if old := catalog.get(file.id):
                 if index:
-                    catalog.reindex(file.id, index)
+                    catalog.revise(file.id, index, content)
+                if content and content.warnings != old.warnings:
+                    self._folders.drop_derived(file.id)
             elif content and index:
                 shutil.rmtree(self._folders.of(file.id), ignore_errors=True)
                 catalog.insert(file.id, content, index)
@@ -126,14 +129,23 @@ class Intake:
             document = catalog.get(file.id)
             assert document
             self._fill_folder(document, file)
-        recut = index and not content and status == "unchanged"
-        return Outcome(file.path, "updated" if recut else status, document)
+        revised = index and status == "unchanged" and (not content or document != old)
+        return Outcome(file.path, "updated" if revised else status, document)
 
     def _fill_folder(self, document: Document, file: File) -> None:
         file.check_unchanged()
         self._folders.of(document.id).mkdir(parents=True, exist_ok=True)
         if document.format == "pdf" and not self._folders.source(document.id).exists():
             self._folders.keep_source(file)
+
+
+def _gains_from_ocr(document: Document) -> bool:
+    """Whether pages were left unread for want of the extra, which has since been installed."""
+    if not any("fovea[ocr]" in warning for warning in document.warnings):
+        return False
+    from fovea.ingest.readers.pdf import ocr
+
+    return ocr.available()
 
 
 def no_longer_stored(document: Document) -> UnknownDocumentError:

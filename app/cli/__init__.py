@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fovea.cli import ask, chat, documents, evaluate
+from fovea.cli import ask, chat, doctor, documents, evaluate
 from fovea.cli.console import warn
 from fovea.errors import FoveaError, UsageError
 
@@ -26,6 +26,7 @@ for command in (
     documents.text,
     documents.list_,
     documents.remove,
+    doctor.doctor,
     evaluate.eval_,
 ):
     app.command(command.__name__.rstrip("_"))(command)

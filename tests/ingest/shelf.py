@@ -1,7 +1,12 @@
 """Small documents for tests of the store, and ways to look at what a library holds."""
 
 import random
+import sys
+from collections import namedtuple
 
+import pytest
+
+from fovea.cli import main
 from tests.ingest.fixtures import pdf
 
 SECRET = "zqxvblorth"
@@ -25,6 +30,18 @@ def write(path, text):
 
 def secret_pdf(path):
     return pdf(path, "An ordinary first page.", f"The code word is {SECRET} today.")
+
+
+Run = namedtuple("Run", "code out err")
+
+
+def run_fovea(arguments, monkeypatch, capsys):
+    """Run the command line in this process."""
+    monkeypatch.setattr(sys, "argv", ["fovea", *map(str, arguments)])
+    capsys.readouterr()
+    with pytest.raises(SystemExit) as stop:
+        main()
+    return Run(stop.value.code, *capsys.readouterr())
 
 
 def names(store):

@@ -1,9 +1,13 @@
 import os
 import shutil
 
+import numpy
 import pytest
+from PIL import Image, ImageDraw
 
+from fovea.ingest.readers.pdf import ocr
 from fovea.ingest.store import Store
+from tests.ingest.fixtures import pdf
 from tests.ingest.shelf import SECRET, found, names, traces, write
 
 
@@ -27,6 +31,27 @@ def test_adding_again_picks_up_only_what_changed(store, folder):
     shutil.copy(folder / "a.txt", folder / "c.txt")
     assert statuses(store, folder) == {"a.txt": "updated", "B.MD": "unchanged", "c.txt": "copy"}
     assert names(store) == ["a.txt", "B.MD"]
+
+
+def test_a_scan_is_read_again_once_ocr_is_installed(store, tmp_path, monkeypatch):
+    def scanned_page(canvas):
+        picture = Image.new("L", (600, 800), "white")
+        ImageDraw.Draw(picture).text((60, 60), "Bananas ripen.", font_size=40)
+        canvas.drawInlineImage(picture, 0, 0, 612, 792)
+
+    def recognise(picture):
+        corners = numpy.array([[100, 100], [700, 100], [700, 140], [100, 140]])
+        return ocr.Reading([ocr.Line("Bananas ripen.", corners, 1.0)], picture, True)
+
+    path = pdf(tmp_path / "a.pdf", "Apples are red.", scanned_page)
+    monkeypatch.setattr(ocr, "available", lambda: False)
+    assert [statuses(store, path)["a.pdf"] for _ in range(2)] == ["added", "unchanged"]
+    stale = write(store.folder_of(store.find("a.pdf")) / "memory" / "kv", "KV")
+    monkeypatch.setattr(ocr, "available", lambda: True)
+    monkeypatch.setattr(ocr, "recognise", recognise)
+    assert [statuses(store, path)["a.pdf"] for _ in range(2)] == ["updated", "unchanged"]
+    assert store.search("bananas", None, 1)[0].page == 2
+    assert (store.find("a.pdf").warnings, stale.exists(), store.repair()) == ((), False, [])
 
 
 def test_one_bad_file_does_not_stop_the_others(store, folder):

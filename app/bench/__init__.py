@@ -1,0 +1,1 @@
+"""Speed measurements. Each module has one function, `measure`."""

@@ -1,0 +1,188 @@
+"""A check-up of a library and of the machine that it is on. Nothing here uses the network."""
+
+import os
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from huggingface_hub import scan_cache_dir
+from huggingface_hub.errors import CacheNotFound
+
+from fovea.errors import LibraryError
+from fovea.ingest.readers.pdf import ocr
+from fovea.ingest.records import Document, Finding
+from fovea.ingest.store import Store
+from fovea.models import devices, loading, vault
+from fovea.models.shelf import SUFFIX, count_condensed
+from fovea.progress import OnProgress, Progress
+from fovea.settings import Settings
+
+_LONGEST_WRITE_S = 5  # A partial file younger than this may be another process's work in hand.
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    device: str
+    free_memory: int  # bytes
+    model: str  # the one that a question would load
+    model_ready: bool  # whether it loads without a download
+    cached_models: dict[str, int]  # bytes, by name
+    ocr: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Disk:
+    """Bytes."""
+
+    database: int
+    pdf_copies: int
+    coarse_memory: int
+    fine_memory: int
+    memory_cap: int
+    free: int
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    library: str
+    documents: int
+    windows: int
+    condensed: int  # windows
+    disk: Disk
+    machine: Machine
+    findings: list[Finding]
+
+    def lines(self) -> Iterator[str]:
+        disk, machine = self.disk, self.machine
+        cached = [f"{name} ({_size(size)})" for name, size in machine.cached_models.items()]
+        rows = {
+            "Library": self.library,
+            "Documents": f"{self.documents:,}",
+            "Condensed": f"{self.condensed:,} of {self.windows:,} windows",
+            "Database": _size(disk.database),
+            "PDF copies": _size(disk.pdf_copies),
+            "KV memory": f"{_size(disk.coarse_memory)} coarse and {_size(disk.fine_memory)} fine, "
+            f"capped at {_size(disk.memory_cap)} (--disk-gb)",
+            "Free on disk": _size(disk.free),
+            "Device": f"{machine.device}, {_size(machine.free_memory)} of memory free",
+            "Model": machine.model + ("" if machine.model_ready else " (not on this machine)"),
+            "Cached models": ("\n" + " " * 15).join(cached) or "none",
+            "OCR": "installed" if machine.ocr else "not installed (pip install 'fovea[ocr]')",
+        }
+        yield from (f"{label:<15}{value}" for label, value in rows.items())
+        yield ""
+        for finding in self.findings:
+            yield f"{'Repaired' if finding.repaired else 'Needs you'}: {finding.message}"
+        if not self.findings:
+            yield "No faults found."
+
+
+def examine(folder: Path, settings: Settings, clear_memory: bool, progress: OnProgress) -> Report:
+    """Repair what can be repaired, and report on the library as it then is."""
+    machine, store = _machine(settings), Store(folder)
+    findings = store.repair(progress)
+    documents = store.documents()
+    for document in documents:
+        memory = store.folder_of(document) / "memory"
+        if clear_memory:
+            shutil.rmtree(memory, ignore_errors=True)
+        try:
+            findings += _mend_memory(memory, document, progress)
+        except OSError as error:
+            raise LibraryError(
+                f"The memory in {memory} cannot be repaired: {error.strerror}. "
+                "Check that you may write to that folder."
+            ) from error
+    return Report(
+        str(store.folder),
+        len(documents),
+        sum(document.windows for document in documents),
+        sum(count_condensed(store.folder_of(each), each.windows) for each in documents),
+        _disk(store, documents, settings),
+        machine,
+        findings,
+    )
+
+
+def _mend_memory(memory: Path, document: Document, progress: OnProgress) -> Iterator[Finding]:
+    """Delete what is damaged or out of reach. What other models and condensers made stays."""
+    orphans = [s for s in memory.glob("*/") if not s.name.startswith(f"{document.windows}-")]
+    for shelf in orphans:
+        shutil.rmtree(shelf)
+    if orphans:
+        yield Finding(f"{document.name} had memory of windows it no longer has.", True)
+
+    files = sorted(path for path in memory.glob("*/*/*") if path.is_file())
+    damaged = 0
+    for done, path in enumerate(files, start=1):
+        damaged += _drop_if_damaged(path) if path.suffix == SUFFIX else _drop_if_abandoned(path)
+        progress(Progress(f"Checking the memory of {document.name}", done, len(files)))
+    if damaged:
+        yield Finding(
+            f"{document.name} had damaged or unfinished memory files ({damaged:,}). They are "
+            "deleted, and are built again when needed.",
+            True,
+        )
+
+
+def _drop_if_damaged(path: Path) -> bool:
+    if not path.exists() or vault.read(path) is not None:
+        return False
+    path.unlink(missing_ok=True)
+    return True
+
+
+def _drop_if_abandoned(path: Path) -> bool:
+    try:
+        age = time.time() - path.stat().st_mtime
+        time.sleep(min(max(_LONGEST_WRITE_S - age, 0), _LONGEST_WRITE_S))
+        path.unlink()
+    except FileNotFoundError:  # Its writer finished.
+        return False
+    return True
+
+
+def _disk(store: Store, documents: Sequence[Document], settings: Settings) -> Disk:
+    used: Counter[str] = Counter()
+    for document in documents:
+        for folder, _, names in os.walk(store.folder_of(document)):
+            for name in names:
+                used[Path(folder).name] += _bytes(Path(folder, name))
+    nearest = next(path for path in (store.folder, *store.folder.parents) if path.exists())
+    return Disk(
+        database=_bytes(store.folder / "library.db"),
+        pdf_copies=sum(used[document.id] for document in documents),
+        coarse_memory=used["coarse"],
+        fine_memory=used["fine"],
+        memory_cap=int(settings.disk_gb * 1e9),
+        free=shutil.disk_usage(nearest).free,
+    )
+
+
+def _machine(settings: Settings) -> Machine:
+    device = devices.choose_device(settings.device)
+    model = settings.model or devices.default_model(device)
+    cached = {}
+    with suppress(CacheNotFound):
+        repos = sorted(scan_cache_dir().repos, key=lambda repo: repo.repo_id)
+        cached = {repo.repo_id: repo.size_on_disk for repo in repos if repo.repo_type == "model"}
+    local = (Path(model).expanduser() / "config.json").is_file()
+    ready = local or (model in cached and loading.cached(model) is not None)
+    name = f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device
+    return Machine(str(name), devices.free_bytes(device), model, ready, cached, ocr.available())
+
+
+def _bytes(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
