@@ -10,7 +10,7 @@ from pathlib import Path
 import pypdfium2 as pdfium
 from PIL import Image, ImageChops, ImageDraw
 
-from fovea.errors import DocumentError, UsageError
+from fovea.errors import DocumentError, PasswordError, UsageError
 from fovea.ingest.readers.pdf import inspection, ocr
 from fovea.ingest.readers.pdf.document import LOCK, draw, open_document, open_page
 from fovea.ingest.readers.pdf.textlayer import TextLayer, extract
@@ -32,6 +32,11 @@ def render_page(pdf: Path, page: int, quote: str) -> bytes:
         picture, letters = _look_at(pdf, page, wanted=bool(quote.strip()))
     except FileNotFoundError as error:
         raise DocumentError(f"{pdf} no longer exists. Add the document again.") from error
+    except PasswordError as error:
+        raise PasswordError(
+            "The page cannot be shown, because the document is locked and its password is never "
+            "stored. Open the original in a PDF viewer."
+        ) from error
     except pdfium.PdfiumError as error:
         raise damaged(pdf.name, f"page {page} cannot be drawn") from error
     ink = Image.new("RGB", picture.size, "white")

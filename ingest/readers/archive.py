@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
 _ZIP_FAULTS = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_DEEPEST_XML = 2048  # libxml2 stops there, before any reader can count
 
 
 def open_zip(path: Path) -> ZipFile:
@@ -60,4 +61,6 @@ class Archive:
         try:
             return etree.fromstring(self.read(name).lstrip(), parser)
         except etree.XMLSyntaxError as error:
+            if "depth" in error.msg:
+                self._source.limits.check_nesting(self._source.name, _DEEPEST_XML)
             raise damaged(self._source.name, f"its part {name} is not well-formed") from error

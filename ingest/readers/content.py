@@ -11,6 +11,7 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u30ff\u3400-\u9fff\uf
 SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 _LINE_END = re.compile("\r\r?\n|[\r\v\f\x85\u2028\u2029]")
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # colours, in logs and saved sessions
 # Control codes, soft hyphens, lone surrogates, byte-order marks and non-characters.
 _UNPRINTABLE = re.compile("[\0-\b\x0e-\x1f\x7f-\x9f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
 _OPENING_BLANK_LINES = re.compile(r"\A\s*\n")
@@ -28,7 +29,7 @@ class Sheet:
 
 def clean(text: str) -> str:
     """The same text with \\n line ends, and without what cannot be stored or shown."""
-    return _UNPRINTABLE.sub("", _LINE_END.sub("\n", text))
+    return _UNPRINTABLE.sub("", _LINE_END.sub("\n", _TERMINAL_CODE.sub("", text)))
 
 
 def one_line(text: str) -> str:

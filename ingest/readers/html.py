@@ -27,8 +27,8 @@ _BLOCKS = _names(
     "figure footer form header hgroup hr legend main p section summary"
 )
 _UNSEEN = _names(
-    "annotation annotation-xml audio canvas datalist iframe nav noscript rp rt script select style "
-    "svg template video"
+    "annotation annotation-xml audio canvas datalist del iframe nav noscript rp rt script select "
+    "style svg template video"
 )
 _UNSEEN_ROLES = _names("navigation search menu menubar toolbar")
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)

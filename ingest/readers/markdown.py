@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from fovea.ingest.readers.content import Sheet, assemble, clean
+from fovea.ingest.readers.content import Sheet, assemble, clean, one_line
 from fovea.ingest.readers.source import Source
 from fovea.ingest.readers.text import decode
 from fovea.ingest.records import Content, Heading
@@ -17,13 +17,14 @@ _FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n(?:---|\.\.\.)[ \t]*\n", r
 
 def read(source: Source) -> Content:
     text = _EMBEDDED_FILE.sub(r"\1…", clean(decode(source.path.read_bytes())))
-    return assemble("markdown", [Sheet(text)], _headings(_FRONT_MATTER.sub("", text.lstrip("\n"))))
+    body = _FRONT_MATTER.sub("", text.lstrip("\n")).replace("\xa0", " ")  # as pasted from the web
+    return assemble("markdown", [Sheet(text)], _headings(body))
 
 
 def _headings(text: str) -> Iterator[Heading]:
     inline = MarkdownIt()
     for token, following in pairwise(MarkdownIt().disable("inline").parse(text)):
         if token.type == "heading_open":
-            parts = inline.parseInline(following.content)[0].children or []
+            parts = inline.parseInline(one_line(following.content))[0].children or []
             title = "".join(part.content for part in parts if part.type != "html_inline")
             yield Heading(title, level=int(token.tag[1]), page=1)

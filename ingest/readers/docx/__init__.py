@@ -99,6 +99,9 @@ class _Walker:
             case "tbl":
                 self._table_depth += 1
                 flow.open_table()
+            case "gridBefore" if skipped := integer(attribute(element), 0):  # cells left out
+                flow.open_group()
+                flow.close_cell(columns=skipped)
             case "tc":
                 flow.open_group()
             case "txbxContent":

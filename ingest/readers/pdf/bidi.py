@@ -18,6 +18,7 @@ RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdf
 _LEFT_TO_RIGHT_RUN = re.compile(r"L(?:[^R]*[LD])?|D(?:S?D)*")
 _RIGHT_TO_LEFT_RUN = re.compile(r"R(?:[^L]*R)?")
 _CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "D", "AN": "D", "CS": "S", "ES": "S"}
+_ORDERED_LIGATURE = re.compile("ل[اآأإ]|الله")  # as PDFium spells out a presentation form
 _BACKWARD_BRACKETS = re.compile(r"(?<!\S)[)\]»](?=\w)|(?<=\w)[(\[«](?!\w)")
 _MIRRORED = str.maketrans("()[]«»", ")(][»«")
 
@@ -55,7 +56,7 @@ def _visual_order(characters: Iterable[Glyph]) -> list[Glyph]:
     glyphs, marks = [], []
     for (left, right), letters in groupby(characters, key=lambda glyph: glyph[:2]):
         text = "".join(letter.text for letter in letters)
-        if RIGHT_TO_LEFT.search(text):
+        if RIGHT_TO_LEFT.search(text) and not _ORDERED_LIGATURE.fullmatch(text):
             text = text[::-1]  # The letters of one glyph were in order until PDFium reversed them.
         if text.strip() and all(map(unicodedata.combining, text.strip())):
             marks.append(Glyph(left, right, text.strip()))

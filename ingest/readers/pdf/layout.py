@@ -19,8 +19,10 @@ from fovea.ingest.readers.pdf.pieces import GAP, LINE_END_HYPHEN, Piece, glue, l
 Block = list[Piece]  # lines below one another
 
 BULLETS = "•◦▪■□●○‣\uf0b7\uf0a7"
-MARKER = r"[•◦▪■□●○‣·*–—\-\uf000-\uf0ff]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{2,5})[.)]"
-_MARKER = re.compile(MARKER)
+ITEM = re.compile(  # the bullet or number that opens an item, a reference or a clause
+    r"(?:[•◦▪■□●○‣·*–—\-\uf000-\uf0ff]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{2,5})[.)]"
+    r"|\[\d+\]|\d{1,3}(?:\.\d+)+(?= [A-Z]))(?= )"
+)
 _FIGURE = re.compile(r"\W{0,3}\d[\d\W]*")
 _LEADING = 3.2  # ems from one baseline to the next, beyond which a new block begins
 _CELL_GAP = 1.5  # ems; justified prose seldom has wider spaces
@@ -89,7 +91,8 @@ def _insert(line: Piece, mark: Piece) -> Piece:
 
 
 def _belong_together(first: Piece, second: Piece, gap: float, widest_gap: float) -> bool:
-    if gap < GAP or (gap < 5 and _MARKER.fullmatch(first.text)):
+    marker = ITEM.match(f"{first.text} {second.text}")
+    if gap < GAP or (gap < 5 and marker and marker[0] == first.text):
         return True
     return gap < widest_gap and not _FIGURE.fullmatch(second.text)
 

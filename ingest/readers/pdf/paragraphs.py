@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fovea.ingest.readers.pdf.columns import runs_on
-from fovea.ingest.readers.pdf.layout import BULLETS, MARKER, Block
+from fovea.ingest.readers.pdf.layout import BULLETS, ITEM, Block
 from fovea.ingest.readers.pdf.pieces import LINE_END_HYPHEN, Piece, glue
 
-_ITEM = re.compile(f"(?:{MARKER}|\\[\\d+\\]) ")
 _SENTENCE_END = re.compile(r"[.!?:;。！？：؟।][\"'”’)\]»」]*\d{0,2}$")
 _ENTRY_END = re.compile(r"(?:\. ?\. ?\.|…) ?\w+$")  # in a table of contents
 _NEARBY_LINES = 6
@@ -29,7 +28,7 @@ class Paragraph:
         """Whether a sentence that was cut off here, with its column, goes on there."""
         if self.last.tabular or other.first.tabular or not _same_size(self.last, other.first):
             return False
-        if _ITEM.match(other.text) or _ends_sentence(self.text):
+        if ITEM.match(other.text) or _ends_sentence(self.text):
             return False
         if other.text[0].islower():
             return self.full or self.text.endswith(LINE_END_HYPHEN)
@@ -54,8 +53,9 @@ def paragraphs(blocks: list[Block]) -> list[Paragraph]:
 def _cut_off(earlier: list[Paragraph], opening: Paragraph) -> Paragraph | None:
     for paragraph in reversed(earlier[-_LOOK_BACK:]):
         if _same_size(paragraph.last, opening.first):
-            new_column = opening.first.y < paragraph.last.y or opening.text[0].islower()
-            return paragraph if new_column and paragraph.is_continued_by(opening) else None
+            last, first = paragraph.last, opening.first
+            resumes = (first.y < last.y and first.left > last.left) or first.text[0].islower()
+            return paragraph if resumes and paragraph.is_continued_by(opening) else None
     return None
 
 
@@ -91,7 +91,7 @@ def _is_full(line: Piece, following: str, margin: float) -> bool:
 def _wraps(above: Piece, below: Piece, full: bool, spaced: bool, so_far: str) -> bool:
     if (above.tabular and below.tabular) or below.text[0] in BULLETS:
         return False
-    if runs_on(above.text, below.text) and not _ITEM.match(below.text):
+    if runs_on(above.text, below.text) and not ITEM.match(below.text):
         if above.text.endswith(LINE_END_HYPHEN):
             return True
         if above.tabular:  # Justified prose can have gaps as wide as a table's.
@@ -100,7 +100,7 @@ def _wraps(above: Piece, below: Piece, full: bool, spaced: bool, so_far: str) ->
     if spaced or not full or above.tabular or below.tabular or _ENTRY_END.search(above.text[-20:]):
         return False
     ended = _ends_sentence(above.text)
-    if _ITEM.match(below.text) and (ended or _ITEM.match(so_far)):
+    if ITEM.match(below.text) and (ended or ITEM.match(so_far)):
         return False
     if above.text[-1].isdigit() and below.text[-1].isdigit():
         return False  # rows of figures
@@ -112,7 +112,7 @@ def _parts(above: Piece, below: Piece, spaced: bool, wrapped: bool) -> bool:
     """Whether a blank line belongs between two lines that do not wrap."""
     if above.tabular and below.tabular:
         return False
-    return spaced or (wrapped and not _ITEM.match(below.text))
+    return spaced or (wrapped and not ITEM.match(below.text))
 
 
 def _ends_sentence(text: str) -> bool:

@@ -10,16 +10,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from fovea.ingest.readers.content import SUPERSCRIPTS
+from fovea.ingest.readers.content import SUPERSCRIPTS, UNSPACED
 from fovea.ingest.readers.pdf import bidi
 from fovea.ingest.readers.pdf.pieces import GAP, LINE_END_HYPHEN, Box, Frame, Piece, Surface
 
 _LINE = re.compile(r"\S(?:[^\r\n\x02]*[^\s\x02])?[^\S\r\n]*?\x02|\S(?:[^\r\n]*\S)?")
 _WORD = re.compile(r"\S+")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _FIGURES = re.compile(r"\d[\d.,]*\d")
 _DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _UPRIGHT, _DOWNWARDS, _DIAGONAL = 0, 3, 4
@@ -94,8 +96,11 @@ class TextLayer:
         first, last = self.box(start), self.box(end - 1)
         typical, typical_box = self._typical(start, end, first, last)
         turn, size = self._turn_and_size(typical, typical_box)
-        if turn == _UPRIGHT and first[1] - last[1] > max(0.8 * size, 2 * abs(last[0] - first[0])):
-            turn, self.vertical = _DOWNWARDS, True
+        if turn == _UPRIGHT and (fall := first[1] - last[1]) > 0.8 * size:
+            if fall > 2 * abs(last[0] - first[0]) and _UNSPACED.search(text):
+                turn, self.vertical = _DOWNWARDS, True
+            elif len(spans := self._unstack(start, end, size)) > 1:
+                return turn, [piece for span in spans for piece in self._line(*span, frames)[1]]
         if turn == _DIAGONAL:
             return turn, [Piece(text, 0, size, start * 4 * size, size)]  # each a block by itself
         frame = frames[turn]
@@ -106,6 +111,16 @@ class TextLayer:
         if self._is_plain(whole, start, end, frame):
             return turn, [whole]
         return turn, self._word_by_word(whole, start, end, frame)
+
+    def _unstack(self, start: int, end: int, size: float) -> list[tuple[int, int]]:
+        """The spans of a line's rows. PDFium takes a column of short cells for one line."""
+        inked = [index for index in range(start, end) if not self.text[index].isspace()]
+        spans = []
+        for before, after in pairwise(inked):
+            if self.box(before)[1] - self.box(after)[1] > 0.8 * size:
+                spans.append((start, before + 1))
+                start = after
+        return [*spans, (start, end)]
 
     def _typical(self, start: int, end: int, first: Box, last: Box) -> tuple[int, Box]:
         """A character that is no bullet, drop capital or footnote mark, to speak for its line."""
@@ -156,19 +171,33 @@ class TextLayer:
         for index in self._raised_figures(start, end, line.size, frame):
             letters[index - start] = letters[index - start].translate(SUPERSCRIPTS)
         pieces: list[Piece] = []
-        for word in _WORD.finditer("".join(letters)):
-            first = start + word.start()
-            left = frame.extent(self.box(first))[0]
-            right = frame.extent(self.box(start + word.end() - 1))[1]
+        for first, stop, left, right in self._words(start, end, line.size, frame):
+            word = "".join(letters[first - start : stop - start])
             if pieces and -2 * line.size < left - pieces[-1].right < GAP * line.size:
-                pieces[-1].text += " " + word[0]
+                pieces[-1].text += " " + word
                 pieces[-1].right = max(right, pieces[-1].right)
             else:
                 y = self._baseline(first, frame)
-                if abs(y - line.y) < 0.5 * line.size and not word[0].isdecimal():
+                if abs(y - line.y) < 0.5 * line.size and not word.isdecimal():
                     y = line.y  # A footnote's mark, though, is known by its height.
-                pieces.append(Piece(word[0], left, max(left, right), y, line.size))
+                pieces.append(Piece(word, left, max(left, right), y, line.size))
         return pieces
+
+    def _words(
+        self, start: int, end: int, size: float, frame: Frame
+    ) -> Iterator[tuple[int, int, float, float]]:
+        """Each word's span, and where it starts and ends along the line."""
+        for word in _WORD.finditer(self.text, start, end):
+            first, stop = word.span()
+            left, right = frame.extent(self.box(first))[0], frame.extent(self.box(stop - 1))[1]
+            # PDFium sees no gap where cells are parted by letter spacing: 9 and 0 would be 90.
+            if word[0].isascii() and right - left > (0.6 * len(word[0]) + GAP) * size:
+                extents = [frame.extent(self.box(index)) for index in range(first, stop)]
+                for index, (before, after) in enumerate(pairwise(extents), first + 1):
+                    if after[0] - before[1] > GAP * size:
+                        yield first, index, left, before[1]
+                        first, left = index, after[0]
+            yield first, stop, left, right
 
     def _raised_figures(self, start: int, end: int, size: float, frame: Frame) -> list[int]:
         """Exponents and footnote marks that would pass for more digits: 10² is not 102."""
