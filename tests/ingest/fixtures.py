@@ -1,9 +1,38 @@
 """Builders of small documents, for any test that needs a real file."""
 
 from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
+from PIL import Image, ImageDraw, ImageFont
 from pypdf import PdfWriter
+from pypdf.generic import DecodedStreamObject, NameObject
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
+
+from fovea.ingest import readers
+from fovea.ingest.limits import Limits
+
+_OFFICE = "http://schemas.openxmlformats.org"
+_WORD = (
+    f'xmlns:w="{_OFFICE}/wordprocessingml/2006/main" xmlns:mc="{_OFFICE}/markup-compatibility/2006"'
+)
+
+
+def read(path, password=None, **limits):
+    return readers.read(path, password=password, limits=Limits(**limits))
+
+
+def page_texts(content):
+    return [content.text[page.start : page.end].strip() for page in content.pages]
+
+
+def outline(content):
+    return [(heading.title, heading.level, heading.page) for heading in content.outline]
+
+
+def write(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
 
 
 def pdf(path, *pages):
@@ -36,3 +65,97 @@ def edit(path, change):
 def lock(path, password, algorithm="AES-256"):
     """Encrypt a PDF. With an empty password it has an owner's password only."""
     return edit(path, lambda writer: writer.encrypt(password, "owner", algorithm=algorithm))
+
+
+def scan(text, turn=0, font=None):
+    """A page for `pdf` that is only a picture of some lines, turned by `turn` degrees."""
+    picture = Image.new("L", (1000, 250), "white")
+    font = font or ImageFont.load_default(36)
+    ImageDraw.Draw(picture).multiline_text((60, 70), text, font=font, spacing=12)
+    picture = picture.rotate(turn, expand=True)
+
+    def draw(canvas):
+        size = picture.width / 2, picture.height / 2
+        canvas.setPageSize(size)
+        canvas.drawImage(ImageReader(picture), 0, 0, *size)
+
+    return draw
+
+
+def operators(code):
+    """A page for `pdf` with text operators as given, starting at the usual place in Helvetica."""
+    return lambda canvas: canvas.addLiteral(f"BT /F1 10 Tf 12 TL 72 700 Td {code} ET")
+
+
+def remap(path, letters):
+    """Make Helvetica's glyphs stand for other text, as in {"a": "ש"}, without a font for it."""
+    pairs = " ".join(
+        f"<{ord(glyph):02x}> <{text.encode('utf-16-be', 'surrogatepass').hex()}>"
+        for glyph, text in letters.items()
+    )
+    table = DecodedStreamObject()
+    table.set_data(
+        f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange "
+        f"{len(letters)} beginbfchar {pairs} endbfchar endcmap".encode()
+    )
+
+    def change(writer):
+        font = writer.pages[0]["/Resources"]["/Font"]["/F1"]
+        font[NameObject("/ToUnicode")] = writer._add_object(table)
+
+    return edit(path, change)
+
+
+def package(path, parts):
+    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return path
+
+
+def docx(path, body, **parts):
+    """Write a Word file from the XML of its body and of parts such as `styles` or `footnotes`."""
+
+    def links(targets):
+        entries = "".join(
+            f'<Relationship Id="{kind}" Target="{target}" '
+            f'Type="{_OFFICE}/officeDocument/2006/relationships/{kind}"/>'
+            for kind, target in targets.items()
+        )
+        namespace = f"{_OFFICE}/package/2006/relationships"
+        return f'<Relationships xmlns="{namespace}">{entries}</Relationships>'
+
+    roots = {"document": f"<w:body>{body}</w:body>", **parts}
+    files = {f"word/{k}.xml": f"<w:{k} {_WORD}>{xml}</w:{k}>" for k, xml in roots.items()}
+    files["_rels/.rels"] = links({"officeDocument": "word/document.xml"})
+    files["word/_rels/document.xml.rels"] = links({kind: f"{kind}.xml" for kind in parts})
+    return package(path, files)
+
+
+def run(text, properties=""):
+    return f'<w:r><w:rPr>{properties}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def paragraph(*runs, properties=""):
+    """A paragraph for `docx`. Each run is XML or plain text."""
+    body = "".join(text if text.startswith("<") else run(text) for text in runs)
+    return f"<w:p><w:pPr>{properties}</w:pPr>{body}</w:p>"
+
+
+def epub(path, *chapters, extra=None):
+    """Write an EPUB from the HTML bodies of its chapters. None is listed, but left out."""
+    numbers = range(1, len(chapters) + 1)
+    items = "".join(f'<item id="c{n}" href="text/part%20{n}.xhtml"/>' for n in reversed(numbers))
+    spine = "".join(f'<itemref idref="c{n}"/>' for n in numbers)
+    parts = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<container><rootfile full-path="book/all.opf"/></container>',
+        "book/all.opf": '<package xmlns="http://www.idpf.org/2007/opf">'
+        f"<manifest>{items}</manifest><spine>{spine}</spine></package>",
+    }
+    for number, body in zip(numbers, chapters, strict=True):
+        if body is not None:
+            parts[f"book/text/part {number}.xhtml"] = (
+                f'<?xml version="1.0"?><html><head><title/></head><body>{body}</body></html>'
+            )
+    return package(path, parts | (extra or {}))

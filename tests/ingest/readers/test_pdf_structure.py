@@ -1,0 +1,93 @@
+"""Passwords, labels, the outline and forms."""
+
+import pytest
+from pypdf.annotations import FreeText
+from pypdf.generic import NameObject, NumberObject
+
+from fovea.errors import PasswordError
+from tests.ingest.fixtures import edit, lock, outline, page_texts, pdf, read
+
+ALGORITHMS = ["RC4-40", "RC4-128", "AES-128", "AES-256"]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "file.pdf"
+
+
+@pytest.fixture
+def book(path):
+    def change(writer):
+        writer.set_page_label(0, 1, style="/r")
+        writer.set_page_label(2, 3, style="/D", start=127)
+        terms = writer.add_outline_item(title="Terms", page_number=2)
+        writer.add_outline_item(title="Fees", page_number=3, parent=terms)
+
+    return edit(pdf(path, "Cover.", "", "Terms.", "Fees."), change)
+
+
+def test_labels_and_outline(book):
+    content = read(book)
+    assert page_texts(content) == ["Cover.", "", "Terms.", "Fees."]
+    assert [page.label for page in content.pages] == ["i", "ii", "127", "128"]
+    assert outline(content) == [("Terms", 1, 3), ("Fees", 2, 4)]
+    assert content.warnings == ()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_an_owner_password_needs_no_asking(book, algorithm):
+    plain = read(book)
+    lock(book, "", algorithm)
+    assert read(book) == read(book, password="meant for another file") == plain
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_user_password(book, algorithm):
+    plain = read(book)
+    lock(book, "sésame", algorithm)
+    with pytest.raises(PasswordError, match=r"file\.pdf is locked.*--password"):
+        read(book)
+    with pytest.raises(PasswordError, match="does not open") as failure:
+        read(book, password="guess")
+    assert "guess" not in str(failure.value)
+    assert read(book, password="sésame") == read(book, password="owner") == plain
+
+
+def test_damaged_labels_do_not_cost_the_text(book):
+    def change(writer):
+        writer.root_object[NameObject("/PageLabels")] = NumberObject(3)
+
+    content = read(edit(book, change))
+    assert page_texts(content) == ["Cover.", "", "Terms.", "Fees."]
+    assert outline(content) == [("Terms", 1, 3), ("Fees", 2, 4)]
+
+
+def test_form_values_stand_beside_their_labels(path):
+    def page(canvas):
+        form = canvas.acroForm
+        for y, label in ((700, "Name:"), (650, "Country:"), (600, "PIN:")):
+            canvas.drawString(72, y, label)
+        form.textfield(name="f1", value="Ada", x=130, y=695, height=16)
+        options = [("France", "FR"), ("Spain", "ES")]
+        form.choice(name="f2", value="ES", options=options, x=130, y=645, height=16)
+        form.textfield(name="f3", value="1234", x=130, y=595, height=16, fieldFlags="password")
+        for y, label in ((550, "Single"), (500, "Married")):
+            form.checkbox(name=label, checked=label == "Married", x=72, y=y - 2, size=12)
+            canvas.drawString(90, y, label)
+        form.textfield(name="f4", tooltip="Remarks", value="None", x=72, y=300)
+
+    lines = read(pdf(path, page)).text.split("\n\n")
+    assert lines == [
+        "Name: Ada",
+        "Country: Spain",
+        "PIN:",
+        "Single",
+        "[x] Married",
+        "Remarks: None",
+    ]
+
+
+def test_text_typed_onto_a_page(path):
+    box = FreeText(text="Ada", rect=(130, 695, 230, 711))
+    edit(pdf(path, "Name:"), lambda writer: writer.add_annotation(0, box))
+    assert read(path).text == "Name: Ada"
