@@ -1,20 +1,28 @@
 """fovea eval."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import fovea
-from fovea.cli.console import progress_line, say, say_json
+from fovea.cli.console import progress_line, say, say_json, warn
 from fovea.cli.options import ALL, JsonFlag, with_library
 from fovea.errors import UsageError
 from fovea.evaluation.datasets import read_questions
+from fovea.evaluation.journal import Record
 from fovea.evaluation.sample import Sample
 from fovea.evaluation.systems import NAMES, System, parse_systems
+from fovea.settings import Settings
+
+if TYPE_CHECKING:
+    from fovea.evaluation.workspace import Workspace
 
 _BASELINES = ("rag", "retrieved-only")
+_FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
+_LONGEST = 100_000_000
 
 
 def _count(about: str, least: int = 1) -> Any:
@@ -50,6 +58,26 @@ def eval_(
     sample_seed: Annotated[int, typer.Option(help="Chooses the sample.")] = 0,
     batch_size: Annotated[int, _count("Questions decoded together.")] = 4,
     condense: Annotated[bool, typer.Option(help="Finish condensing before asking.")] = True,
+    passkey: Annotated[
+        bool, typer.Option("--passkey", help="Find a hidden number, by length and depth.")
+    ] = False,
+    depths: Annotated[
+        str | None, typer.Option(help="Of the passkey, in percent. Default: 0,25,50,75,100.")
+    ] = None,
+    lengths: Annotated[
+        str | None, typer.Option(help="Of the passkey's or long text's tests, such as 4k,64k,1m.")
+    ] = None,
+    book: Annotated[
+        Path | None,
+        typer.Option("--long-text", metavar="BOOK", help="Plot perplexity against length."),
+    ] = None,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(help="Of full,sliding,sink,reread and the condensers. Default: all."),
+    ] = None,
+    cache_size: Annotated[
+        int | None, _count("Recent tokens kept of a long text. Default: 1024.")
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -63,13 +91,14 @@ def eval_(
     json: JsonFlag = False,
 ) -> None:
     """Measure answers on question sets, passkey retrieval, or perplexity on a long text."""
-    if not sets:
-        raise UsageError("Give question sets.")
-    base = library.settings
-    chosen = parse_systems(systems or NAMES, base)
+    if bool(sets) + passkey + bool(book) != 1:
+        raise UsageError("Give one of these: question sets, --passkey or --long-text BOOK.")
+    base, sizes = library.settings, _numbers("--lengths", lengths, 1, _LONGEST)
+    places = _numbers("--depths", depths, 0, 100)
+    chosen = parse_systems(systems or (["fovea"] if passkey else NAMES), base)
     baselines = _baselines(parse_systems(against or (), base), chosen)
     sample = Sample(split, documents, limit, foreign, unanswerable, sample_seed)
-    question_sets = [read_questions(path) for path in sets]
+    question_sets = [read_questions(path) for path in sets or ()]
     for each in question_sets:
         sample.draw(each)  # So that a fault in the last set does not wait for the first to finish.
 
@@ -78,17 +107,69 @@ def eval_(
     from fovea.evaluation.workspace import Workspace
 
     folder = (output or library.folder / "evaluation").expanduser()
-    reports = []
     with progress_line() as progress, Workspace(folder, progress, redo=redo) as workspace:
-        predictor = Predictor(workspace, workspace.journal("predictions"), batch_size, condense)
-        for each in question_sets:
-            reports.append(
+        if passkey:
+            report, text = _passkey(workspace, chosen, sizes, places, sample_seed)
+        elif book:
+            report, text = _long_text(workspace, book, base, methods or (), sizes, cache_size)
+        else:
+            predictor = Predictor(workspace, workspace.journal("predictions"), batch_size, condense)
+            reports = [
                 questions.evaluate(predictor, each, sample, base, chosen, baselines, full_limit)
-            )
-            if not json:
-                say(tables.question_tables(reports[-1]) + "\n")
+                for each in question_sets
+            ]
+            report, text = {"sets": reports}, "\n\n".join(map(tables.question_tables, reports))
     if json:
-        say_json({"sets": reports})
+        say_json(report)
+    else:
+        say(text)
+    if "plot" in report:
+        warn(f"The plot is in {report['plot']}.")
+
+
+def _passkey(
+    workspace: "Workspace",
+    systems: Sequence[System],
+    lengths: Sequence[int],
+    depths: Sequence[int],
+    seed: int,
+) -> tuple[Record, str]:
+    from fovea.evaluation import passkey, plots, tables
+
+    grid = lengths or passkey.LENGTHS, depths or passkey.DEPTHS
+    reports = [passkey.evaluate(workspace, system, *grid, seed) for system in systems]
+    plots.plot_passkey(reports, plot := workspace.folder / "passkey.png")
+    return {"passkey": reports, "plot": str(plot)}, "\n\n".join(map(tables.passkey_table, reports))
+
+
+def _long_text(
+    workspace: "Workspace",
+    book: Path,
+    settings: Settings,
+    methods: Sequence[str],
+    lengths: Sequence[int],
+    cache: int | None,
+) -> tuple[Record, str]:
+    from fovea.evaluation import long_text, plots, tables
+
+    chosen = long_text.parse_methods(methods)
+    report = long_text.evaluate(workspace, book, settings, chosen, lengths, cache)
+    plots.plot_long_text(report, plot := workspace.folder / "long-text.png")
+    return {"long_text": report, "plot": str(plot)}, tables.long_text_tables(report)
+
+
+def _numbers(flag: str, written: str | None, low: int, high: int) -> list[int]:
+    """Such as "500,4k,1m"."""
+    numbers = []
+    for word in written.split(",") if written else ():
+        match = re.fullmatch(r"([0-9]{1,9})([km]?)", word.strip().lower())
+        if not match or not low <= (number := int(match[1]) * _FACTORS[match[2]]) <= high:
+            raise UsageError(
+                f"{flag} has {word!r}. Give whole numbers from {low} to {high:,}, "
+                "with commas between."
+            )
+        numbers.append(number)
+    return numbers
 
 
 def _baselines(asked: Sequence[System], systems: Sequence[System]) -> list[str]:

@@ -27,6 +27,10 @@ def model_key(settings: Settings) -> str:
     return digest(version("fovea"), revision(fetch(name)), precision, _contents(settings.adapter))
 
 
+def condenser_key(name: str) -> list[str | None]:
+    return [_contents(path) for path in sorted(WEIGHTS.glob(f"{name}*"))]
+
+
 def answer_key(settings: Settings) -> str:
     """Changes with whatever could change an answer, and for a baseline with nothing else."""
     baseline = settings.mode != "fovea"
@@ -46,7 +50,7 @@ def answer_key(settings: Settings) -> str:
         shipped = WEIGHTS / "reader.safetensors"
         if settings.reader != "none":
             values["reader"] = _contents(shipped if settings.reader == "auto" else settings.reader)
-        values["weights"] = [_contents(p) for p in sorted(WEIGHTS.glob(f"{settings.condenser}*"))]
+        values["weights"] = condenser_key(settings.condenser)
     return digest(model_key(settings), values, wording)
 
 

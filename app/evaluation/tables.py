@@ -1,6 +1,7 @@
 """Results as Markdown."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from fovea.evaluation.journal import Record
 
@@ -18,6 +19,11 @@ _MEASURES = {
     "declined_unanswerable": "Declined unanswerable",
     "missed_f1": "Missed: F1",
     "missed_contains": "Missed: contains",
+}
+CURVES = {  # a long text's measures: their fields, and the factors that give these units
+    "Perplexity": ("perplexity", 1),
+    "KV memory, MB": ("kv_bytes", 1e-6),
+    "Time per token, ms": ("token_s", 1e3),
 }
 
 
@@ -54,6 +60,65 @@ def question_tables(report: Record) -> str:
             _table(["System", "Against", *map(_MEASURES.__getitem__, compared)], rows),
         ]
     return "\n\n".join(parts)
+
+
+def passkey_table(report: Record) -> str:
+    grid = passkey_grid(report)
+    depths = [f"{trial['depth']}%" for trial in next(iter(grid.values()))]
+    rows = [
+        [f"{length:,}", *map(passkey_verdict, trials), _windows_seen(trials)]
+        for length, trials in grid.items()
+    ]
+    results = [trial["right"] for trial in report["trials"] if "right" in trial]
+    parts = [
+        f"## Passkey: {report['system']}",
+        f"{report['model']}. Found {sum(results)} of {len(results)} keys, by length and depth.",
+        _table(["Tokens", *depths, "Windows seen"], rows),
+    ]
+    if report["wait_s"] is not None:
+        parts.append(
+            f"As with `fovea ask`, a text that would take over {report['wait_s']:g} s to condense "
+            "is answered from the retrieved windows and whatever memory is ready. Search covers "
+            "every window."
+        )
+    return "\n\n".join(parts)
+
+
+def passkey_grid(report: Record) -> dict[int, list[Record]]:
+    """The trials of each length, by depth."""
+    by_length = groupby(report["trials"], key=lambda trial: trial["length"])
+    return {length: list(trials) for length, trials in by_length}
+
+
+def passkey_verdict(trial: Record) -> str:
+    return {True: "found", False: "missed", None: "too long"}[trial.get("right")]
+
+
+def long_text_tables(report: Record) -> str:
+    parts = [
+        f"## Long text: {report['book']}",
+        f"{report['model']}, with a context of {report['context']:,} tokens. Bounded methods keep "
+        f"the last {report['cache']:,}; condensers keep the rest at ratio {report['ratio']}. "
+        f"Perplexity is over the {report['probe']:,} tokens before each length.",
+    ]
+    for title, (field, scale) in CURVES.items():
+        rows = [
+            [f"{points[0]['length']:,}", *(f"{point[field] * scale:,.2f}" for point in points)]
+            for points in zip(*report["methods"].values(), strict=True)
+        ]
+        parts += [f"{title}:", _table(["Tokens", *report["methods"]], rows)]
+    if ratio := report["sink_over_reread"]:
+        parts.append(
+            f"At the last length, perplexity is {ratio - 1:+.1%} with sink against reread."
+        )
+    parts += [f"{name} is left out. {why}" for name, why in report["skipped"].items()]
+    return "\n\n".join(parts)
+
+
+def _windows_seen(trials: Sequence[Record]) -> str:
+    """For the trial that saw the fewest."""
+    counts = [(trial["windows_seen"], trial["windows"]) for trial in trials if "windows" in trial]
+    return "{:,} of {:,}".format(*min(counts)) if counts else _ABSENT
 
 
 def _present(results: Iterable[Record]) -> list[str]:

@@ -1,0 +1,117 @@
+"""A number hidden in filler, asked for at each length and depth."""
+
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from transformers import AutoTokenizer
+
+from fovea.answers import Question
+from fovea.evaluation.journal import Record, digest
+from fovea.evaluation.predictions import TOO_LONG, ask
+from fovea.evaluation.provenance import answer_key, model_name
+from fovea.evaluation.systems import System
+from fovea.evaluation.workspace import Workspace, add_text
+from fovea.models.loading import explained, fetch
+from fovea.progress import Progress
+from fovea.settings import Settings
+
+LENGTHS = (1_000, 4_000, 16_000, 64_000, 256_000, 1_000_000)
+DEPTHS = (0, 25, 50, 75, 100)
+QUESTION = "What is the pass key?"
+_NEEDLE = "The pass key is {}."
+# Some filler has the question's words and some has numbers, so that neither gives the key away.
+_WHO = ("The miller", "A shepherd", "The ferryman", "Our neighbour", "The baker", "A pedlar")
+_WHAT = (
+    "walked to the market",
+    "mended the fence",
+    "counted {} sheaves of barley",
+    "lost the key to the barn",
+    "crossed the mountain pass",
+    "watched the river rise",
+    "lit the lamps",
+    "sold a basket of pears",
+)
+_WHEN = ("at dawn", "before the rain", "on the feast day", "late in autumn", "after supper")
+_MEASURED_SENTENCES = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    length: int  # in tokens, roughly
+    depth: int  # percent of the way through
+    seed: int
+
+    @property
+    def key(self) -> str:
+        return str(random.Random(repr(self)).randrange(10_000, 100_000))
+
+    def text(self, sentence_tokens: float) -> str:
+        sentences = _filler(round(self.length / sentence_tokens), self.seed)
+        sentences.insert(len(sentences) * self.depth // 100, _NEEDLE.format(self.key))
+        return " ".join(sentences)
+
+
+def evaluate(
+    workspace: Workspace,
+    system: System,
+    lengths: Sequence[int] = LENGTHS,
+    depths: Sequence[int] = DEPTHS,
+    seed: int = 0,
+) -> Record:
+    """One trial for each length and depth. As in `ask`, only a short text is condensed first."""
+    journal, settings = workspace.journal("passkey"), system.settings
+    wait = settings.wait if system.condenses else None
+    recipe = answer_key(settings), wait
+    sentence_tokens = _sentence_tokens(settings)
+    trials = [Trial(*cell, seed) for cell in product(sorted(set(lengths)), sorted(set(depths)))]
+    records = []
+    for done, trial in enumerate(trials):
+        workspace.progress(Progress(f"Passkey with {system.name}", done, len(trials)))
+        text = trial.text(sentence_tokens)
+        key = digest(recipe, text)
+        if key not in journal:
+            cell = {"length": trial.length, "depth": trial.depth, "passkey": trial.key}
+            found = _attempt(workspace, settings, text, trial.key)
+            journal[key] = {"system": system.name, "trial": cell | found}
+        records.append(journal[key]["trial"])
+    workspace.progress(Progress(f"Passkey with {system.name}", len(trials), len(trials)))
+    return {"system": system.name, "model": model_name(settings), "wait_s": wait, "trials": records}
+
+
+def _attempt(workspace: Workspace, settings: Settings, text: str, key: str) -> Record:
+    library = workspace.library(settings)
+    document = add_text(library, "passkey.txt", text)
+    try:
+        [answer] = ask(library, [Question(QUESTION, document)], settings)
+    finally:
+        library.remove(document)
+    if answer is None:
+        return {"status": TOO_LONG}
+    windows = answer.memory.windows
+    return {
+        "status": answer.status,
+        "answer": answer.text,
+        "right": answer.status == "answered" and key in re.findall(r"\d+", answer.text),
+        "tokens": answer.memory.document_tokens,
+        "windows": len(windows),
+        "windows_seen": sum(window.ratio is not None for window in windows),
+    }
+
+
+def _filler(count: int, seed: int) -> list[str]:
+    pick = random.Random(seed).choice
+    return [
+        f"{pick(_WHO)} {pick(_WHAT).format(pick(range(10, 1000)))} {pick(_WHEN)}."
+        for _ in range(count)
+    ]
+
+
+def _sentence_tokens(settings: Settings) -> float:
+    """The mean length of a sentence of filler, in the model's tokens."""
+    name, sample = model_name(settings), " ".join(_filler(_MEASURED_SENTENCES, 0))
+    with explained(name):
+        tokenizer = AutoTokenizer.from_pretrained(fetch(name), trust_remote_code=False)
+        return len(tokenizer.encode(sample)) / _MEASURED_SENTENCES

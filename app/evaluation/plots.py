@@ -1,0 +1,58 @@
+"""Results as pictures."""
+
+import math
+from collections.abc import Sequence
+from itertools import cycle
+from pathlib import Path
+
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from fovea.errors import LibraryError
+from fovea.evaluation.journal import Record
+from fovea.evaluation.tables import CURVES, passkey_grid, passkey_verdict
+
+
+def plot_passkey(reports: Sequence[Record], path: Path) -> None:
+    """A heat map for each system."""
+    figure = Figure((8, 3.4 * len(reports)), layout="constrained")
+    colours = colormaps["RdYlBu"].with_extremes(bad="lightgrey")
+    for number, report in enumerate(reports, 1):
+        axes, grid = figure.add_subplot(len(reports), 1, number), passkey_grid(report)
+        columns = list(grid.values())
+        right = [[t.get("right", math.nan) for t in row] for row in zip(*columns, strict=True)]
+        axes.imshow(right, cmap=colours, vmin=-0.25, vmax=1.25, aspect="auto")
+        for x, column in enumerate(columns):
+            for y, trial in enumerate(column):
+                axes.text(x, y, passkey_verdict(trial), ha="center", va="center")
+        axes.set_xticks(range(len(grid)), [f"{length:,}" for length in grid])
+        axes.set_yticks(range(len(right)), [f"{trial['depth']}%" for trial in columns[0]])
+        axes.set(xlabel="Length, tokens", ylabel="Depth")
+        axes.set_title(f"Passkey: {report['system']}, {report['model']}", parse_math=False)
+    _save(figure, path)
+
+
+def plot_long_text(report: Record, path: Path) -> None:
+    """A panel for each measure, and in it a line for each method."""
+    figure = Figure((13, 4.2), layout="constrained")
+    figure.suptitle(f"{report['book']}, {report['model']}", parse_math=False)
+    for number, (title, (field, scale)) in enumerate(CURVES.items(), 1):
+        axes = figure.add_subplot(1, len(CURVES), number)
+        for (name, points), marker in zip(report["methods"].items(), cycle("os^vDx")):
+            lengths, values = [p["length"] for p in points], [p[field] * scale for p in points]
+            axes.plot(lengths, values, marker=marker, fillstyle="none", label=name)
+        axes.axvline(report["context"], color="grey", linestyle=":", label="model's context")
+        axes.set(title=title, xlabel="Length, tokens", yscale="log")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    try:
+        figure.savefig(path, dpi=120)
+    except OSError as error:
+        raise LibraryError(
+            f"{path} cannot be written ({error.strerror}). Make room, and run again."
+        ) from error
