@@ -64,6 +64,9 @@ def eval_(
     depths: Annotated[
         str | None, typer.Option(help="Of the passkey, in percent. Default: 0,25,50,75,100.")
     ] = None,
+    decoys: Annotated[
+        bool, typer.Option("--decoys", help="Put the question's words in the passkey's filler.")
+    ] = False,
     lengths: Annotated[
         str | None, typer.Option(help="Of the passkey's or long text's tests, such as 4k,64k,1m.")
     ] = None,
@@ -109,7 +112,7 @@ def eval_(
     folder = (output or library.folder / "evaluation").expanduser()
     with progress_line() as progress, Workspace(folder, progress, redo=redo) as workspace:
         if passkey:
-            report, text = _passkey(workspace, chosen, sizes, places, sample_seed)
+            report, text = _passkey(workspace, chosen, sizes, places, sample_seed, decoys)
         elif book:
             report, text = _long_text(workspace, book, base, methods or (), sizes, cache_size)
         else:
@@ -133,11 +136,12 @@ def _passkey(
     lengths: Sequence[int],
     depths: Sequence[int],
     seed: int,
+    decoys: bool,
 ) -> tuple[Record, str]:
     from fovea.evaluation import passkey, plots, tables
 
     grid = lengths or passkey.LENGTHS, depths or passkey.DEPTHS
-    reports = [passkey.evaluate(workspace, system, *grid, seed) for system in systems]
+    reports = [passkey.evaluate(workspace, system, *grid, seed, decoys) for system in systems]
     plots.plot_passkey(reports, plot := workspace.folder / "passkey.png")
     return {"passkey": reports, "plot": str(plot)}, "\n\n".join(map(tables.passkey_table, reports))
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from fovea.errors import LibraryError
 from fovea.evaluation.journal import Record
-from fovea.evaluation.tables import CURVES, passkey_grid, passkey_verdict
+from fovea.evaluation.tables import CURVES, passkey_grid, passkey_title, passkey_verdict
 
 
 def plot_passkey(reports: Sequence[Record], path: Path) -> None:
@@ -29,7 +29,7 @@ def plot_passkey(reports: Sequence[Record], path: Path) -> None:
         axes.set_xticks(range(len(grid)), [f"{length:,}" for length in grid])
         axes.set_yticks(range(len(right)), [f"{trial['depth']}%" for trial in columns[0]])
         axes.set(xlabel="Length, tokens", ylabel="Depth")
-        axes.set_title(f"Passkey: {report['system']}, {report['model']}", parse_math=False)
+        axes.set_title(f"{passkey_title(report)}, {report['model']}", parse_math=False)
     _save(figure, path)
 
 
@@ -45,6 +45,9 @@ def plot_long_text(report: Record, path: Path) -> None:
         axes.axvline(report["context"], color="grey", linestyle=":", label="model's context")
         axes.set(title=title, xlabel="Length, tokens", yscale="log")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter("{x:,g}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
     _save(figure, path)
 

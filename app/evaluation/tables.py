@@ -71,7 +71,7 @@ def passkey_table(report: Record) -> str:
     ]
     results = [trial["right"] for trial in report["trials"] if "right" in trial]
     parts = [
-        f"## Passkey: {report['system']}",
+        f"## {passkey_title(report)}",
         f"{report['model']}. Found {sum(results)} of {len(results)} keys, by length and depth.",
         _table(["Tokens", *depths, "Windows seen"], rows),
     ]
@@ -82,6 +82,10 @@ def passkey_table(report: Record) -> str:
             "every window."
         )
     return "\n\n".join(parts)
+
+
+def passkey_title(report: Record) -> str:
+    return f"Passkey{' among decoys' * report['decoys']}: {report['system']}"
 
 
 def passkey_grid(report: Record) -> dict[int, list[Record]]:
