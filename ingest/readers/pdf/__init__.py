@@ -7,7 +7,7 @@ import pypdfium2 as pdfium
 
 from fovea.errors import DocumentError
 from fovea.ingest.readers.content import Sheet, assemble
-from fovea.ingest.readers.pdf import inspection
+from fovea.ingest.readers.pdf import inspection, structure
 from fovea.ingest.readers.pdf.document import LOCK, draw, open_document, open_page
 from fovea.ingest.readers.pdf.fields import fill_in
 from fovea.ingest.readers.pdf.furniture import Furniture, remove_furniture
@@ -17,7 +17,7 @@ from fovea.ingest.readers.pdf.pieces import Frame, Surface, space_between
 from fovea.ingest.readers.pdf.spelling import respell
 from fovea.ingest.readers.pdf.textlayer import extract
 from fovea.ingest.readers.source import Source
-from fovea.ingest.records import Content, Heading
+from fovea.ingest.records import Content
 
 _DAMAGED = "{pages} could not be read, because the file is damaged there."
 _NEEDS_OCR = "{pages} could not be read without OCR. To read scans: pip install 'fovea[ocr]'."
@@ -25,7 +25,7 @@ _BEYOND_OCR = (
     "{pages} could not be read in full by OCR, which knows printed Latin, Chinese and Japanese "
     "script. For other scripts, add a text layer first, such as with OCRmyPDF."
 )
-_NO_STRUCTURE = "Its page labels, outline or form fields are damaged, and may be missing."
+_DAMAGED_FORM = "{pages} may lack filled-in values, because the form is damaged there."
 _DYNAMIC_FORM = "It is a dynamic XFA form, whose fields cannot be read. Print it to a new PDF."
 
 
@@ -40,24 +40,14 @@ def read(source: Source) -> Content:
     with open_document(source.path, source.password) as document:
         pages = _read_pages(document, source)
         with LOCK:
-            structured = inspection.has_labels_or_outline(document)
+            labels, outline = structure.page_labels(document), structure.outline(document)
             dynamic = inspection.is_dynamic_form(document)
+    furniture = remove_furniture(pages.surfaces)
+    if pages.annotated:
+        _fill_forms(pages, source)
     warnings = [text.format(pages=_name_pages(numbers)) for text, numbers in pages.unread.items()]
     if dynamic:
         warnings.append(_DYNAMIC_FORM)
-    labels: list[str] = []
-    outline: list[Heading] = []
-    furniture = remove_furniture(pages.surfaces)
-    if structured or pages.annotated:  # pypdf is slow, so it runs only where it has work.
-        from fovea.ingest.readers.pdf.structure import read_structure
-
-        structure = read_structure(source, pages.annotated)
-        for index, entries in structure.entries.items():
-            fill_in(pages.surfaces[index], entries)
-        labels = structure.labels[: len(furniture)]
-        outline = [entry for entry in structure.outline if entry.page <= len(furniture)]
-        if not structure.complete:
-            warnings.append(_NO_STRUCTURE)
     content = assemble("pdf", _sheets(pages.surfaces, furniture, labels), outline, warnings)
     if not content.text and warnings:
         raise DocumentError(f"{source.name} has no text that can be read. {' '.join(warnings)}")
@@ -101,6 +91,17 @@ def _recognise(document: pdfium.PdfDocument, index: int, layer: Surface) -> tupl
     return reading.surface() if reading.lines else layer, "" if reading.complete else _BEYOND_OCR
 
 
+def _fill_forms(pages: _Pages, source: Source) -> None:
+    from fovea.ingest.readers.pdf.entries import read_entries  # pypdf is slow to load.
+
+    entries = read_entries(source, pages.annotated)
+    for index in pages.annotated:
+        if index in entries:
+            fill_in(pages.surfaces[index], entries[index])
+        else:
+            pages.unread.setdefault(_DAMAGED_FORM, []).append(index + 1)
+
+
 def _sheets(surfaces: list[Surface], furniture: list[Furniture], labels: list[str]) -> list[Sheet]:
     flows = [paragraphs(arrange(surface.pieces)) for surface in surfaces]
     texts: list[str] = []
@@ -116,8 +117,6 @@ def _sheets(surfaces: list[Surface], furniture: list[Furniture], labels: list[st
         end = max(start, len(parts) - runs_on)
         texts.append("\n\n".join(parts[:start] + heads + parts[start:end] + sideways + parts[end:]))
         joints.append(space_between(parts[-1], following[0].text) if runs_on else "\n\n")
-    if labels == [str(number) for number in range(1, len(labels) + 1)]:
-        labels = []  # Such labels say nothing, and the printed numbers may.
     return [
         Sheet(text, label or taken.label, surface.ocr, joint)
         for text, joint, surface, taken, label in zip_longest(

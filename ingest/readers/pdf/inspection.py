@@ -11,11 +11,6 @@ _MEANINGLESS = re.compile("[\0-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _OUTLINED_TEXT = 40  # paths on a page without text, which may be letters turned into shapes
 
 
-def has_labels_or_outline(document: pdfium.PdfDocument) -> bool:
-    labelled = raw.FPDF_GetPageLabel(document, len(document) - 1, None, 0)
-    return bool(labelled or raw.FPDFBookmark_GetFirstChild(document, None))
-
-
 def is_dynamic_form(document: pdfium.PdfDocument) -> bool:
     return bool(document.get_formtype() == raw.FORMTYPE_XFA_FULL)
 

@@ -70,9 +70,9 @@ class TextLayer:
         pieces: defaultdict[int, list[Piece]] = defaultdict(list)
         weights: Counter[int] = Counter()
         for line in _LINE.finditer(self.text):
-            turn, found = self._line(*line.span(), frames)
-            pieces[turn] += found
-            weights[turn] += len(line[0])
+            for turn, found in self._line(*line.span(), frames):
+                pieces[turn].append(found)
+                weights[turn] += len(found.text)
         weights.pop(_DIAGONAL, 0)
         main = max(weights, key=weights.__getitem__, default=self._shown)
         return Surface(frames[main], pieces.pop(main, []), list(pieces.values())), main
@@ -91,33 +91,41 @@ class TextLayer:
         left, _, right, _ = self.box(found.start())
         return "-" if right - left > 0.5 else found[0]
 
-    def _line(self, start: int, end: int, frames: list[Frame]) -> tuple[int, list[Piece]]:
+    def _line(self, start: int, end: int, frames: list[Frame]) -> list[tuple[int, Piece]]:
+        """A line's pieces, each with the direction in which it is written."""
         text = self.text[start:end]
         first, last = self.box(start), self.box(end - 1)
         typical, typical_box = self._typical(start, end, first, last)
         turn, size = self._turn_and_size(typical, typical_box)
-        if turn == _UPRIGHT and (fall := first[1] - last[1]) > 0.8 * size:
-            if fall > 2 * abs(last[0] - first[0]) and _UNSPACED.search(text):
+        fall = first[1] - last[1]
+        if turn == _UPRIGHT:
+            straight = abs(fall) < 0.8 * size
+        else:
+            straight = self._turn(start) == self._turn(end - 1) == turn
+        if not straight:
+            if turn == _UPRIGHT and fall > 2 * abs(last[0] - first[0]) and _UNSPACED.search(text):
                 turn, self.vertical = _DOWNWARDS, True
-            elif len(spans := self._unstack(start, end, size)) > 1:
-                return turn, [piece for span in spans for piece in self._line(*span, frames)[1]]
+            elif len(spans := self._true_lines(start, end, size)) > 1:
+                return [found for span in spans for found in self._line(*span, frames)]
         if turn == _DIAGONAL:
-            return turn, [Piece(text, 0, size, start * 4 * size, size)]  # each a block by itself
+            return [(turn, Piece(text, 0, size, start * 4 * size, size))]  # each a block by itself
         frame = frames[turn]
         y = self._baseline(typical, frame)
         if not text.isascii() and bidi.RIGHT_TO_LEFT.search(text):
-            return turn, list(bidi.pieces(self._glyphs(start, end, frame), y, size))
+            return [(turn, part) for part in bidi.pieces(self._glyphs(start, end, frame), y, size)]
         whole = Piece(text, frame.extent(first)[0], frame.extent(last)[1], y, size)
         if self._is_plain(whole, start, end, frame):
-            return turn, [whole]
-        return turn, self._word_by_word(whole, start, end, frame)
+            return [(turn, whole)]
+        return [(turn, part) for part in self._word_by_word(whole, start, end, frame)]
 
-    def _unstack(self, start: int, end: int, size: float) -> list[tuple[int, int]]:
-        """The spans of a line's rows. PDFium takes a column of short cells for one line."""
-        inked = [index for index in range(start, end) if not self.text[index].isspace()]
+    def _true_lines(self, start: int, end: int, size: float) -> list[tuple[int, int]]:
+        """PDFium runs on into text that is turned, and down a column of short cells."""
+        boxes = {i: self.box(i) for i in range(start, end) if not self.text[i].isspace()}
+        turns = {index: self._turn(index) for index in boxes}
         spans = []
-        for before, after in pairwise(inked):
-            if self.box(before)[1] - self.box(after)[1] > 0.8 * size:
+        for before, after in pairwise(boxes):
+            falls = turns[before] == _UPRIGHT and boxes[before][1] - boxes[after][1] > 0.8 * size
+            if falls or turns[before] != turns[after]:
                 spans.append((start, before + 1))
                 start = after
         return [*spans, (start, end)]
@@ -130,6 +138,9 @@ class TextLayer:
         index = middle.start() if middle else start
         three = [(start, first), (index, self.box(index)), (end - 1, last)]
         return sorted(three, key=lambda entry: entry[1][3] - entry[1][1])[1]
+
+    def _turn(self, index: int) -> int:
+        return self._turn_and_size(index, self.box(index))[0]
 
     def _turn_and_size(self, index: int, box: Box) -> tuple[int, float]:
         matrix = self._matrix

@@ -76,7 +76,7 @@ def test_form_values_stand_beside_their_labels(path):
             canvas.drawString(90, y, label)
         form.textfield(name="f4", tooltip="Remarks", value="None", x=72, y=300)
 
-    lines = read(pdf(path, page)).text.split("\n\n")
+    lines = read(lock(pdf(path, page), "secret"), password="secret").text.split("\n\n")
     assert lines == [
         "Name: Ada",
         "Country: Spain",
@@ -85,6 +85,18 @@ def test_form_values_stand_beside_their_labels(path):
         "[x] Married",
         "Remarks: None",
     ]
+
+
+def test_a_damaged_form_is_named_and_its_text_is_read(path):
+    def page(canvas):
+        canvas.drawString(72, 700, "Name:")
+        canvas.acroForm.textfield(name="f1", value="Ada", x=130, y=695)
+
+    content = read(
+        edit(pdf(path, page), lambda writer: writer.pages[0]["/Annots"][0]["/Rect"].pop())
+    )
+    assert content.text == "Name:"
+    assert content.warnings[0].startswith("Page 1 may lack filled-in values")
 
 
 def test_text_typed_onto_a_page(path):
