@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fovea.cli import ask, chat, doctor, documents, evaluate
+from fovea.cli import ask, batch, chat, doctor, documents, evaluate, serve, train
 from fovea.cli.console import warn
 from fovea.errors import FoveaError, UsageError
 
@@ -20,14 +20,17 @@ app = typer.Typer(
 for command in (
     ask.ask,
     ask.summarize,
+    batch.batch,
     chat.chat,
     documents.add,
     documents.search,
     documents.text,
     documents.list_,
     documents.remove,
+    serve.serve,
     doctor.doctor,
     evaluate.eval_,
+    train.train,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

@@ -1,0 +1,88 @@
+"""Who may use the server."""
+
+import base64
+import ipaddress
+import secrets
+import socket
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from fovea.errors import UsageError
+from fovea.web.failures import Refusal
+
+_SHORTEST_TOKEN = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    host: str = "127.0.0.1"  # the address to listen on
+    token: str | None = field(default=None, repr=False)
+    names: Sequence[str] = ()  # other host names that clients use, such as a proxy's
+
+    def __post_init__(self) -> None:
+        if self.token is None and not all(map(_is_loopback, (self.host, *self.names))):
+            raise UsageError(
+                "Other machines could reach the library at that address. "
+                "Set a password with --token or FOVEA_TOKEN."
+            )
+        if self.token is not None and len(self.token) < _SHORTEST_TOKEN:
+            raise UsageError(f"The token is too short. Use at least {_SHORTEST_TOKEN} characters.")
+
+    def check(self, headers: Mapping[str, str]) -> None:
+        """Refuse a request from another site's page, or one that lacks the token."""
+        host = headers.get("host", "").lower()
+        if not self._answers_to(host):
+            raise Refusal(
+                403,
+                "foreign_host",
+                "Fovea does not answer to this host name. Use the address that it printed, or "
+                "start it with --allow-host.",
+            )
+        if headers.get("origin", f"http://{host}").lower() not in _origins(host):
+            raise Refusal(403, "foreign_origin", "Pages of other sites may not use this server.")
+        given = _secret(headers.get("authorization", ""))
+        if self.token is not None and not secrets.compare_digest(given, self.token.encode()):
+            raise Refusal(
+                401,
+                "token_needed",
+                "This server needs its token. Send it as a bearer token, or give it as the "
+                "password, with any user name.",
+            )
+
+    def _answers_to(self, host: str) -> bool:
+        """A name that is not ours is how another site's page reaches a local port."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+        except ValueError:
+            return False
+        if _is_loopback(name) or name in map(str.lower, (self.host, *self.names)):
+            return True
+        is_ours = _address(name) is not None or name == socket.gethostname().lower()
+        return is_ours and not _is_loopback(self.host)
+
+
+def _origins(host: str) -> tuple[str, str]:
+    return f"http://{host}", f"https://{host}"
+
+
+def _secret(authorization: str) -> bytes:
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme.lower() != "basic":
+        return credentials.encode("latin-1") if scheme.lower() == "bearer" else b""
+    try:
+        return base64.b64decode(credentials).partition(b":")[2]
+    except ValueError:
+        return b""
+
+
+def _is_loopback(name: str) -> bool:
+    address = _address(name)
+    return address.is_loopback if address else name.lower() == "localhost"
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None

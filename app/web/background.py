@@ -1,0 +1,92 @@
+"""The thread that loads the model and then condenses whatever the library holds."""
+
+import threading
+from typing import Literal
+
+from fovea.errors import FoveaError
+from fovea.ingest.records import Document
+from fovea.library import Library
+from fovea.progress import Progress
+from fovea.web.failures import sentence
+from fovea.web.meter import Meter
+
+_LOOK_EVERY_S = 5  # for documents that another process has added
+_RETRY_MODEL_S = 60
+_JOIN_S = 10
+
+
+class _Interrupted(Exception):
+    """There may be something better to do."""
+
+
+class Background:
+    """What is condensed is on disk, so a restart loses at most one window of work."""
+
+    def __init__(self, library: Library) -> None:
+        self.state: Literal["loading", "ready", "failed"] = "loading"
+        self.model: str | None = None
+        self.model_error: str | None = None
+        self.meter: Meter | None = None  # of the document being condensed
+        self.finished: dict[Document, str | None] = {}  # each with its failure, if it had one
+        self._library = library
+        self._news, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="fovea-background", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._news.set()
+        self._thread.join(_JOIN_S)
+
+    def notice(self, document: Document) -> None:
+        """Look again, because this document has come or gone."""
+        self.finished.pop(document, None)
+        self._news.set()
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            if self.state != "ready":
+                self._load()
+                continue
+            self._news.clear()
+            if document := self._next():
+                self._condense(document)
+            elif not self._stopping.is_set():
+                self._news.wait(_LOOK_EVERY_S)
+
+    def _load(self) -> None:
+        try:
+            self.model, self.model_error, self.state = self._library.load(), None, "ready"
+        except Exception as error:
+            self.model_error, self.state = sentence(error), "failed"
+            self._stopping.wait(_RETRY_MODEL_S)
+
+    def _next(self) -> Document | None:
+        """The shortest first, so that a letter does not queue behind a book."""
+        try:
+            documents = set(self._library.documents())
+        except FoveaError:
+            return None  # Whoever uses the library is told why.
+        for gone in set(self.finished) - documents:
+            self.finished.pop(gone, None)
+        return min(documents - set(self.finished), key=lambda d: d.characters, default=None)
+
+    def _condense(self, document: Document) -> None:
+        meter = self.meter = Meter(document.name)
+
+        def step(progress: Progress) -> None:
+            meter.update(progress)
+            if self._news.is_set() or self._stopping.is_set():
+                raise _Interrupted
+
+        try:
+            self._library.condense(document, progress=step)
+            self.finished[document] = None
+        except _Interrupted:
+            pass
+        except Exception as error:
+            self.finished[document] = sentence(error)
+        finally:
+            self.meter = None
