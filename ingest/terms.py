@@ -4,10 +4,10 @@ Terms exist only for matching: what the user or the model sees is never normalis
 rule here needs a migration that indexes stored windows again.
 """
 
+import re
 import threading
 import unicodedata
-from functools import cache, lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache, partial
 
 import regex
 import Stemmer
@@ -30,7 +30,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _DOTS_GROUP = regex.compile(r"\.\d{3}[.,]")
-_SPACED_NUMBER = regex.compile(r"(?<![\w.,])\d{1,3}(?: \d{3}){1,5}(?!\d)")
+_SPACED_NUMBER = re.compile(r"[0-9](?<![\w.,].)\d{0,2}(?: \d{3}){1,5}(?!\d)")
 # Set apart before NFKC, which would turn 10² into 102 and 1½ into 11/2.
 _RAISED = regex.compile(r"[⁰¹²³⁴-⁹¼-¾⅐-⅞™℠]+")
 _INVISIBLE = regex.compile(
@@ -64,11 +64,8 @@ _STEMMING = threading.Lock()  # a stemmer keeps state while it works
 _PREFIX = 4
 _LONGEST_TERM = 64
 
-
-class _Token(NamedTuple):
-    terms: tuple[str, ...]
-    is_label: bool  # a number or a single letter
-    takes_label: bool
+# Its terms; whether it is a label (a number or a single letter); whether a label may follow it.
+_Token = tuple[tuple[str, ...], bool, bool]
 
 
 def terms(text: str, language: str = ENGLISH) -> list[str]:
@@ -80,12 +77,12 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
     noun, text = "", _normalise(text)
     for run in text.split():
         tokenise = _remembered_tokens if len(run) <= _LONGEST_TERM else _tokens
-        for token in tokenise(run, language):
-            found += token.terms
+        for own, is_label, takes_label in tokenise(run, language):
+            found += own
             # "Schedule A" and "Table 2" are names, which neither half would find.
-            if noun and token.is_label:
-                found.append(f"{noun}_{token.terms[0]}")
-            noun = token.terms[0] if token.takes_label else ""
+            if is_label and noun:
+                found.append(f"{noun}_{own[0]}")
+            noun = own[0] if takes_label else ""
     # "1 250 000" may be one number or three cells of a table, so it is indexed as both.
     return found + [number.replace(" ", "") for number in _SPACED_NUMBER.findall(text)]
 
@@ -111,15 +108,22 @@ def _normalise(text: str) -> str:
 
 def _tokens(run: str, language: str) -> list[_Token]:
     """The words and numbers in a run of text without spaces."""
+    bare = run.rstrip(".,;:")
+    if bare.isascii() and bare.isalpha():  # most runs, which need no pattern
+        return _remembered_tokens(bare, language) if bare != run else [_word(run, language)]
     tokens = []
     for match in _TOKEN.finditer(run):
         if word := match["word"]:
-            own = _word_terms(word, language)
-            tokens.append(_Token(own, len(word) == 1, own[0] not in _function_terms(language)))
+            tokens.append(_word(word, language))
         else:
             kind = match.lastgroup or ""
-            tokens.append(_Token(_other_terms(kind, match[0]), kind == "number", False))
+            tokens.append((_other_terms(kind, match[0]), kind == "number", False))
     return tokens
+
+
+def _word(word: str, language: str) -> _Token:
+    own = _word_terms(word, language)
+    return own, len(word) == 1, own[0] not in _function_terms(language)
 
 
 def _other_terms(kind: str, token: str) -> tuple[str, ...]:
@@ -142,8 +146,11 @@ def _word_terms(word: str, language: str) -> tuple[str, ...]:
     if len(parts) > 1:  # "non-compete" is also written "non compete" and "noncompete"
         spellings = (*parts, "".join(parts))
         return tuple(term for spelling in spellings for term in _word_terms(spelling, language))
-    plain = (_without_accents(word) or word)[:_LONGEST_TERM]
-    script = unicodedata.name(word[0], "").partition(" ")[0]
+    if word.isascii():
+        plain, script = word[:_LONGEST_TERM], "LATIN"
+    else:
+        plain = (_without_accents(word) or word)[:_LONGEST_TERM]
+        script = unicodedata.name(word[0], "").partition(" ")[0]
     stemmer = language if script == "LATIN" else _STEMMERS.get(script)
     if stemmer is None or plain in _function_terms(language):
         return (plain,)
@@ -164,5 +171,5 @@ def _function_terms(language: str) -> frozenset[str]:
     return frozenset(_without_accents(word) for word in function_words(language))
 
 
-_stemmer = cache(Stemmer.Stemmer)
+_stemmer = cache(partial(Stemmer.Stemmer, maxCacheSize=0))  # its own cache is slower than none
 _remembered_tokens = lru_cache(maxsize=50_000)(_tokens)

@@ -1,5 +1,6 @@
 """Where sentences end, and the windows that are cut along them."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,10 +14,11 @@ _FLOOR = 500  # characters in a default window; fewer hold too little Thai or Ch
 
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"'*_]*"""
 _STOP = regex.compile(
-    rf"(?<![.!?…])[.!?…]++{_CLOSERS}(?:\[\d{{1,3}}\])*+(?=\s)"
+    rf"[.!?…](?<![.!?…].)[.!?…]*+{_CLOSERS}(?:\[\d{{1,3}}\])*+(?=\s)"
     r"|[。！？؟۔।॥።։။។]++[\p{Pe}\p{Pf}]*"
 )
 _THAI_PAUSE = regex.compile(r"(?<=[\p{Thai}\p{Lao}]{30}) (?=[\p{Thai}\p{Lao}]{2})")
+_THAI_OR_LAO = re.compile("[\u0e00-\u0eff]")  # found far faster than a pause is ruled out
 _ABBREVIATION = regex.compile(
     r"""(?<![\w.'’])(?:
         (?<!\b(?i:schedule|exhibit|annex|appendix|attachment|part|section|article|class|table)\s)
@@ -37,8 +39,8 @@ _ITEM_NUMBER = regex.compile(
     rf"(?:^|\n)[\s#*]*(?:\p{{Lu}}\p{{L}}+ (?=\d{{1,2}}\.))?{_NUMBERING}\.$", regex.REVERSE
 )
 _ITEM = regex.compile(rf"\s*(?:[•◦▪‣●■]|[-*+–]\s|\(?{_NUMBERING}[.)]\s|\d+(?:\.\d+)+\s+\p{{Lu}})")
-_STANDS_ALONE = regex.compile(r"^\s*(?:#{1,6}\s|\||```|[-=*_]{3,}\s*$)|\S\t| \| ")
-_SHORT_ROW = regex.compile(r"^(?=.{1,200}$).*(?:\w\t| \| ).*", regex.MULTILINE)
+_MARKUP = regex.compile(r"\s*(?:#{1,6}\s|\||```|[-=*_]{3,}\s*$)")
+_SHORT_ROW = 200  # characters
 _NEXT_CHARACTER = regex.compile(r"\s*(\S)")
 _PARAGRAPH = regex.compile(r"\n\s*\n\s*")
 _SPACE = regex.compile(r"\s+")
@@ -47,7 +49,7 @@ _BASE_CHARACTER = regex.compile(r"\P{M}")  # a mark stays with the letter that i
 
 def sentences(text: str) -> list[Span]:
     """Sentences, headings, list items and table rows, without the space around them."""
-    pauses = (pause.start() for pause in _THAI_PAUSE.finditer(text))
+    pauses = [p.start() for p in _THAI_PAUSE.finditer(text)] if _THAI_OR_LAO.search(text) else []
     breaks = sorted({0, len(text), *_stops(text), *_line_breaks(text), *pauses})
     spans = []
     for start, end in pairwise(breaks):
@@ -91,7 +93,10 @@ def _best_end(text: str, sentence_starts: list[int], low: int, ideal: int, high:
 
 def _stops(text: str) -> Iterator[int]:
     # A table's row is quoted whole, unless its cells hold running text.
-    text = _SHORT_ROW.sub(lambda row: "|" * len(row[0]), text)
+    text = "\n".join(
+        "|" * len(line) if len(line) <= _SHORT_ROW and _is_row(line) else line
+        for line in text.split("\n")
+    )
     for stop in _STOP.finditer(text):
         following = _NEXT_CHARACTER.match(text, stop.end())
         if following is None or following[1].islower():
@@ -113,10 +118,19 @@ def _line_breaks(text: str) -> Iterator[int]:
     end = 0
     for above, line, below in zip(["", *lines], lines, lines[1:], strict=False):
         end += len(line) + 1
-        structure = _STANDS_ALONE.search(line) or _STANDS_ALONE.search(below) or _ITEM.match(below)
-        runs_on = below.lstrip()[:1].islower() or _looks_wrapped(above, line, below)
-        if structure or not line.strip() or not runs_on:
+        runs_on = line.strip() and (
+            below.lstrip()[:1].islower() or _looks_wrapped(above, line, below)
+        )
+        if not runs_on or _stands_alone(line) or _stands_alone(below) or _ITEM.match(below):
             yield end
+
+
+def _stands_alone(line: str) -> bool:
+    return _is_row(line) or _MARKUP.match(line) is not None
+
+
+def _is_row(line: str) -> bool:
+    return " | " in line or "\t" in line.lstrip()
 
 
 def _looks_wrapped(above: str, line: str, below: str) -> bool:
