@@ -12,6 +12,7 @@ from fovea.settings import Settings
 if TYPE_CHECKING:
     from fovea.conversation import Conversation
     from fovea.library import Library
+    from fovea.review.results import Review, ReviewRow
 
 __all__ = [
     "Answer",
@@ -24,10 +25,17 @@ __all__ = [
     "Progress",
     "Question",
     "Retrieved",
+    "Review",
+    "ReviewRow",
     "Settings",
 ]
 
-_LATE = {"Conversation": "fovea.conversation", "Library": "fovea.library"}
+_LATE = {
+    "Conversation": "fovea.conversation",
+    "Library": "fovea.library",
+    "Review": "fovea.review.results",
+    "ReviewRow": "fovea.review.results",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,9 +1,9 @@
 """The public API. The CLI, the web page and batch review only translate to it."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final
 from fovea.asking.asker import Asker, Request
@@ -16,7 +16,12 @@ from fovea.ingest.records import Document, Outcome, Page, Passage
 from fovea.ingest.store import Store
 from fovea.models.shelf import count_condensed
 from fovea.progress import OnProgress, ignore_progress
+from fovea.review import BATCH_SIZE
 from fovea.settings import Settings
+
+if TYPE_CHECKING:
+    from fovea.review.reading import Questions
+    from fovea.review.results import Review
 
 PathLike = str | os.PathLike[str]
 
@@ -87,13 +92,24 @@ class Library:
         )
 
     def condense(
-        self, documents: Documents = None, *, progress: OnProgress = ignore_progress, **options: Any
+        self,
+        documents: Documents = None,
+        *,
+        scheduler: str | None = None,
+        progress: OnProgress = ignore_progress,
+        **options: Any,
     ) -> None:
         """Finish the documents' memory. It gives way to questions, and resumes if interrupted.
 
         `progress` is called between windows; an exception raised there stops the work.
+        With the address of a Dask `scheduler`, its workers do the reading.
         """
         settings = self.settings.override(**options)
+        if scheduler is not None:
+            from fovea.cluster import condense_on
+
+            condense_on(scheduler, self, self._select(documents, progress), options, progress)
+            return
         for document in self._select(documents, progress):
             for step in self._asker.engine.condense(document, settings):
                 progress(step)
@@ -183,6 +199,45 @@ class Library:
         asked = (Question(each) if isinstance(each, str) else each for each in questions)
         requests = [self._request(question, progress) for question in asked]
         return self._asker.ask_many(requests, settings, progress) if requests else []
+
+    def review(
+        self,
+        questions: "Questions",
+        documents: Documents = None,
+        *,
+        output: PathLike | None = None,
+        each: bool = False,
+        batch_size: int = BATCH_SIZE,
+        condense: bool = True,
+        overwrite: bool = False,
+        password: str | None = None,
+        scheduler: str | None = None,
+        progress: OnProgress = ignore_progress,
+        warn: Callable[[str], object] = lambda message: None,
+        **options: Any,
+    ) -> "Review":
+        """Answer a file or list of questions into a table; with `each`, of every document alone.
+
+        With an `output` file, the same call resumes a review that was interrupted. `warn` hears
+        of files that cannot be read, before the model loads.
+        """
+        from fovea.review.job import Job
+
+        return Job(
+            library=self,
+            questions=questions,
+            documents=documents,
+            output=output,
+            each=each,
+            batch_size=batch_size,
+            condense=condense,
+            overwrite=overwrite,
+            password=password,
+            scheduler=scheduler,
+            progress=progress,
+            warn=warn,
+            options=options,
+        ).run()
 
     def summarize(self, documents: Documents = None, **options: Any) -> Answer:
         """A cited summary of each part of the documents, from the first page to the last."""

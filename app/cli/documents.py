@@ -13,7 +13,13 @@ import typer
 
 import fovea
 from fovea.cli.console import progress_line, say, say_json, warn
-from fovea.cli.options import DocumentsArgument, JsonFlag, PasswordOption, with_library
+from fovea.cli.options import (
+    DocumentsArgument,
+    JsonFlag,
+    PasswordOption,
+    SchedulerOption,
+    with_library,
+)
 from fovea.errors import DocumentError, PasswordError, UsageError
 from fovea.ingest.records import Document, Outcome
 
@@ -25,10 +31,11 @@ def add(
     condense: Annotated[bool, typer.Option(help="Build the model's memory too.")] = True,
     prune: Annotated[bool, typer.Option(help="Remove what has gone from these folders.")] = False,
     password: PasswordOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Add files and folders, or bring them up to date."""
     outcomes = []
-    for outcome in _sync(library, paths, prune, condense, password):
+    for outcome in _sync(library, paths, prune, condense and scheduler is None, password):
         _report(outcome)
         outcomes.append(outcome)
     if not outcomes and not prune:
@@ -41,7 +48,7 @@ def add(
     stored = [document for document in library.documents() if document.id in seen]
     if condense and stored:
         with progress_line() as progress:
-            library.condense(stored, progress=progress)
+            library.condense(stored, scheduler=scheduler, progress=progress)
     if failed := sum(outcome.status == "failed" for outcome in outcomes):
         if len(outcomes) > 1:
             warn(f"{failed:,} of {len(outcomes):,} files could not be added.")

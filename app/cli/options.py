@@ -25,6 +25,9 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 PasswordOption = Annotated[
     str | None, typer.Option(help="Opens locked PDF files. It is never stored.")
 ]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the model on this Dask cluster.")
+]
 _LibraryOption = Annotated[
     Path | None, typer.Option("--library", metavar="DIR", help="Folder. Default: FOVEA_LIBRARY.")
 ]

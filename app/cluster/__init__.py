@@ -1,0 +1,37 @@
+"""Condensing and batch review on the workers of a Dask cluster. It needs the `cluster` extra."""
+
+from collections.abc import Generator, Mapping, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from fovea.errors import FoveaError
+from fovea.ingest.records import Document
+from fovea.progress import OnProgress
+from fovea.review.answering import Reply, Work
+
+if TYPE_CHECKING:
+    from fovea.library import Library
+
+
+def answer_on(
+    scheduler: str, library: "Library", work: Work, progress: OnProgress
+) -> Generator[dict[str, Reply]]:
+    """As `answer_here`, but batches come back in the order that they finish."""
+    if find_spec("distributed") is None:
+        raise FoveaError("A cluster needs Dask. Install it with: pip install 'fovea[cluster]'")
+    from fovea.cluster.dispatch import dispatch
+
+    return dispatch(scheduler, library, work, progress)
+
+
+def condense_on(
+    scheduler: str,
+    library: "Library",
+    documents: Sequence[Document],
+    options: Mapping[str, Any],
+    progress: OnProgress,
+) -> None:
+    """Have the workers condense documents, and store the coarse memory in the library."""
+    work = Work({(document,): () for document in documents}, 1, True, options)
+    for _ in answer_on(scheduler, library, work, progress):
+        pass

@@ -1,0 +1,115 @@
+"""What runs on a worker, which keeps one model and a scratch library of its own."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from distributed import get_worker
+
+from fovea.cluster.parcels import Depot, Memory, Parcel
+from fovea.ingest.records import Document
+from fovea.library import Library
+from fovea.progress import Progress
+from fovea.review.answering import Reply, answer_batch
+from fovea.review.plan import Cell
+
+
+class NotHeld(Exception):
+    """A call has reached a worker that lacks its documents, as it does when its own has died."""
+
+
+@dataclass(frozen=True, slots=True)
+class Condensed:
+    """The outcome of a spell of condensing."""
+
+    memory: Memory
+    windows: int  # finished so far
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """What a client can ask of a worker. It travels with each call, and holds only settings."""
+
+    model: Mapping[str, Any]  # the Model group
+    options: Mapping[str, Any]  # all others
+
+    def receive(self, parcel: Parcel) -> str:
+        """Take a document, and give the name of the model that will read it."""
+        with self._at_work() as (library, depot):
+            name = library.load()
+            depot.unpack(parcel)
+            return name
+
+    def condense(self, document: Document, known: Set[str], seconds: float) -> Condensed:
+        """Work for a while, and give the files that the client lacks."""
+        spell = _Spell(seconds)
+        with self._at_work([document]) as (library, depot):
+            with suppress(_TimeIsUp):
+                library.condense(document, progress=spell.watch, **self.options)
+            return Condensed(depot.memory(document, known), document.windows - spell.left)
+
+    def answer(self, cells: Sequence[Cell]) -> dict[str, Reply]:
+        with self._at_work(cells[0].scope.documents) as (library, _):
+            return answer_batch(library, cells, self.options)
+
+    def erase(self, documents: Sequence[Document]) -> None:
+        resident = _resident(get_worker().local_directory)
+        with resident.lock:
+            Depot(resident.folder, self.model["disk_gb"]).erase(documents)
+
+    @contextmanager
+    def _at_work(self, documents: Sequence[Document] = ()) -> Iterator[tuple[Library, Depot]]:
+        resident = _resident(get_worker().local_directory)
+        with resident.lock:
+            library, depot = resident.open(self.model)
+            if not depot.present(documents):
+                raise NotHeld
+            yield library, depot
+
+
+class _Resident:
+    """Outlives calls and clients. Its model is replaced only when another is asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.lock = folder, threading.Lock()
+        self._model: Mapping[str, Any] | None = None
+        self._open: tuple[Library, Depot] | None = None
+
+    def open(self, model: Mapping[str, Any]) -> tuple[Library, Depot]:
+        if self._open is None or model != self._model:
+            if self._open:
+                self._open[0].close()
+            self._open = Library(self.folder, **model), Depot(self.folder, model["disk_gb"])
+            self._model = model
+        return self._open
+
+
+@cache
+def _resident(directory: str) -> _Resident:
+    """In the worker's own directory, which Dask deletes when the worker ends."""
+    return _Resident(Path(directory, "fovea"))
+
+
+class _TimeIsUp(Exception):
+    pass
+
+
+class _Spell:
+    """Stops condensing after some time, though not before the first window is finished."""
+
+    def __init__(self, seconds: float) -> None:
+        self.left = 0
+        self._seconds = seconds
+        self._deadline: float | None = None
+
+    def watch(self, progress: Progress) -> None:
+        self.left = progress.total - progress.done
+        if self._deadline is None:
+            self._deadline = time.monotonic() + self._seconds
+        elif time.monotonic() >= self._deadline:
+            raise _TimeIsUp

@@ -1,0 +1,65 @@
+"""Questions as people save them. What could be read in two ways is refused, never guessed."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from fovea.errors import DocumentError, UsageError
+from fovea.ingest.files import unreadable
+from fovea.ingest.readers.text import decode
+from fovea.review.reading import records, text
+from fovea.review.reading.rows import Row, Unclear
+
+# A file's path, an open file, or the questions themselves: each a string or a mapping.
+Questions = str | os.PathLike[str] | BinaryIO | Iterable[str | Mapping[str, Any]]
+
+_ZIP = b"PK\x03\x04"
+_FOREIGN = {b"\xd0\xcf\x11\xe0": "an old or locked Office file", b"%PDF": "a PDF", b"{\\rtf": "RTF"}
+
+
+def read_questions(source: Questions) -> list[Row]:
+    """The rows of `source`, in order. One without an id gets its number."""
+    if isinstance(source, str | os.PathLike):
+        name, found = os.fspath(source), _parse(_read(Path(source)), Path(source).suffix.lower())
+    elif hasattr(source, "read"):
+        name, found = "The input", _parse(source.read(), "")
+    else:
+        name, found = "The list", records.from_items(source)
+    try:
+        rows = [replace(r, id=str(n)) if r.id == "" else r for n, r in enumerate(found, start=1)]
+    except Unclear as fault:
+        raise UsageError(f"{name}{fault}") from None
+    if not rows:
+        raise UsageError(f"{name} holds no questions. Write one on each line.")
+    return rows
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.expanduser().read_bytes()
+    except IsADirectoryError:
+        raise DocumentError(f"{path} is a folder. Give the file of questions first.") from None
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def _parse(data: bytes | str, suffix: str) -> Iterator[Row]:
+    if isinstance(data, bytes):
+        if data.startswith(_ZIP):
+            from fovea.review.reading import workbook
+
+            yield from workbook.read(data)
+            return
+        for magic, kind in _FOREIGN.items():
+            if data.startswith(magic):
+                raise Unclear(None, f"is {kind}. Save the questions as XLSX, CSV or plain text.")
+        data = decode(data)
+    content = data.lstrip("\ufeff").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in content:
+        raise Unclear(None, "is not text. Save the questions as XLSX, CSV or plain text.")
+    if suffix in (".jsonl", ".ndjson", ".json") or records.looks_like_json(content):
+        yield from records.from_json(content)
+    else:
+        yield from text.read(content, is_table=suffix in (".csv", ".tsv", ".tab", ".xlsx", ".xls"))

@@ -1,0 +1,57 @@
+"""What every format is read into, and which headings name its fields."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fovea.answers import DocumentRef
+
+# Without case, spaces or punctuation. Where a table has two of a field's, the earlier one counts.
+_HEADINGS = {
+    "question": "question questions questiontext query queries prompt frage fragen pregunta "
+    "preguntas pergunta domanda vraag вопрос 问题 質問",
+    "document": "document documents documentname doc file files filename filepath path documentid "
+    "dokument datei documento archivo fichier документ 文件",
+    "id": "id questionid qid ref no nr number #",
+}
+_FIELDS = {
+    heading: (field, rank)
+    for field, headings in _HEADINGS.items()
+    for rank, heading in enumerate(headings.split())
+}
+_INVISIBLE = re.compile("[\ufeff\u200b\u2060]")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    id: str | int
+    question: str
+    document: DocumentRef | None = None
+
+
+class Unclear(Exception):
+    """A fault in a list of questions, worded to follow the list's name."""
+
+    def __init__(self, place: str | None, fault: str) -> None:
+        super().__init__(f", {place}, {fault}" if place else f" {fault}")
+
+
+def field_of(heading: str) -> tuple[str, int] | None:
+    """The field that a heading names, and its rank among that field's names."""
+    return _FIELDS.get(re.sub(r"[\W_]+", "", heading.casefold()) or heading.strip())
+
+
+def columns(headings: Sequence[str], place: str) -> dict[str, int]:
+    """Where each field is."""
+    known = [(found, at) for at, heading in enumerate(headings) if (found := field_of(heading))]
+    chosen: dict[str, int] = {}
+    for (field, rank), at in sorted(known):
+        first = chosen.setdefault(field, at)
+        if first != at and field_of(headings[first]) == (field, rank):
+            raise Unclear(place, f"has {headings[at]!r} twice. Rename or remove one.")
+    return chosen
+
+
+def tidy(text: str) -> str:
+    """Without the padding and the unseen marks that copying and pasting leave."""
+    return _INVISIBLE.sub("", text.encode(errors="replace").decode()).replace("\xa0", " ").strip()

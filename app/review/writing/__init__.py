@@ -1,0 +1,30 @@
+"""A review's formats. Each writes a row at a time, so that memory does not grow with the rows."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import BinaryIO
+
+from fovea.errors import UsageError
+from fovea.review.results import Review
+
+Writer = Callable[[Review, BinaryIO], None]
+
+_MODULES = {
+    ".xlsx": "workbook",
+    ".html": "page",
+    ".htm": "page",
+    ".csv": "table",
+    ".jsonl": "records",
+    ".ndjson": "records",
+}
+
+
+def writer_for(path: Path) -> Writer:
+    if (module := _MODULES.get(path.suffix.lower())) is None or path.is_dir():
+        raise UsageError(
+            f"{path} is not the name of a table to write. "
+            "Give a file name that ends in .xlsx, .html, .csv or .jsonl."
+        )
+    write: Writer = import_module(f"{__name__}.{module}").write
+    return write

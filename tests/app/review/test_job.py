@@ -1,0 +1,214 @@
+import shutil
+
+import pytest
+
+import fovea
+from fovea.errors import FoveaError, ModelError, UsageError
+from fovea.review import ANSWERING
+from tests import tiny
+from tests.app.review.samples import QUESTIONS, untimed
+
+
+def stop_after(rows):
+    def progress(step):
+        if step.task == ANSWERING and step.done >= rows:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"temperature": 1.0, "top_p": 0.9, "seed": 3},
+        {"beams": 3, "n_best": 2},
+        {"stop": ["e", "t"], "decline": False},
+        {"mode": "rag"},
+        {"mode": "full"},
+    ],
+)
+def test_each_row_is_what_ask_gives(library, files, options):
+    review = library.review(QUESTIONS[:2], files[:2], each=True, **options)
+    assert bool(library.condensed("a.txt")) == ("mode" not in options)
+    assert [(row.id, row.document) for row in review] == [
+        (id, name) for id in "12" for name in ("a.txt", "b.txt")
+    ]
+    for row in review:
+        alone = library.ask(row.question, row.document, **options)
+        for field in ("text", "status", "citations", "memory", "finish_reason"):
+            assert getattr(row.answer, field) == getattr(alone, field)
+        assert len(row.answer.alternatives) == options.get("n_best", 0)
+
+
+def test_work_is_grouped_by_document_and_batched(library, files, asked):
+    steps = []
+    library.review(QUESTIONS[:3], files, each=True, batch_size=4, progress=steps.append)
+    assert ["".join(name[0] for _, name in batch) for batch in asked] == ["aaab", "bbcc", "c"]
+    assert sorted({step.done for step in steps if step.task == ANSWERING}) == [0, 4, 8, 9]
+
+
+def test_a_row_sees_only_the_document_that_it_names(library, files, tmp_path):
+    listing = tmp_path / "questions.csv"
+    listing.write_text("question,file\nRent?,matter\\b.txt\nRent?,c.txt\nRent?,\nRent?,d.txt\n")
+    review = library.review(listing, [files[0], files[2]])
+    seen = [{window.document for window in row.answer.memory.windows} for row in review[:3]]
+    assert seen == [{"b.txt"}, {"c.txt"}, {"a.txt", "c.txt"}]
+    assert (review[3].document, review[3].status) == ("d.txt", "error")
+    assert not review.ok
+
+
+def test_namesakes_and_copies_each_get_their_rows(library, files, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / "a.txt").write_text(tiny.prose(5, seed=9))
+    shutil.copy(files[0], other / "copy.txt")
+    for _ in range(2):
+        review = library.review(["Who shall pay rent?"], [files[0], other, files[0]], each=True)
+        assert [row.document for row in review] == ["a.txt", "a (other).txt", "copy.txt"]
+        quotes = review[2].answer.citations or review[2].answer.nearest
+        assert {quote.document for quote in quotes} == {"copy.txt"}
+
+
+def test_a_folder_does_not_review_its_own_questions_and_output(library, files):
+    folder = files[0].parent
+    (folder / "q.txt").write_text("Rent?")
+    for _ in range(2):
+        assert (
+            len(library.review(folder / "q.txt", folder, each=True, output=folder / "o.html")) == 3
+        )
+
+
+def test_an_unreadable_file_among_several_is_noted(library, files):
+    files[1].write_text("")
+    heard = []
+    [row] = review = library.review(["Rent?"], files, warn=heard.append)
+    assert row.status != "error" and not review.ok
+    assert "Left out: b.txt is empty" in row.answer.notes[-1]
+    assert "b.txt is empty" in heard[0]
+
+
+def test_a_bad_question_fails_alone(library, files):
+    review = library.review(["Rent?", "Why " * 2000, "Notice?"], files[0])
+    assert [row.status == "error" for row in review] == [False, True, False]
+    assert "Shorten it" in review[1].error
+
+
+def test_a_batch_that_is_too_big_for_memory_is_split(library, files, monkeypatch):
+    expected, ask_many = untimed(library.review(QUESTIONS, files[0])), library.ask_many
+
+    def small_only(questions, **options):
+        if len(questions) > 3:
+            raise RuntimeError("CUDA out of memory")
+        return ask_many(questions, **options)
+
+    monkeypatch.setattr(library, "ask_many", small_only)
+    assert untimed(library.review(QUESTIONS, files[0])) == expected
+
+
+def test_without_condensing(library, files):
+    long = files[0].with_name("long.txt")
+    long.write_text(tiny.prose(300))
+    assert library.review(["Rent?"], long, condense=False).ok
+    assert library.condensed("long.txt") < library.document("long.txt").windows
+
+
+def test_faults_are_found_before_the_model_loads(files, tmp_path):
+    (questions := tmp_path / "q.csv").write_text("question\nRent?")
+    (mine := tmp_path / "mine.csv").write_text("my work")
+    with fovea.Library(tmp_path / "library", model=tmp_path / "no-model") as library:
+        for output, message in ((mine, "exists"), (questions, "holds the q"), ("o.pdf", r"\.xlsx")):
+            with pytest.raises(UsageError, match=message):
+                library.review(questions, files, output=output, overwrite=output != mine)
+        with pytest.raises(ModelError):
+            library.review(questions, files, output=tmp_path / "out.csv")
+    assert mine.read_text() == "my work"
+    assert {path.name for path in tmp_path.iterdir()} == {"library", "matter", "mine.csv", "q.csv"}
+
+
+def test_an_interrupted_review_resumes(library, files, asked, tmp_path):
+    job = {"each": True, "batch_size": 2, "output": tmp_path / "out.jsonl"}
+    with pytest.raises(KeyboardInterrupt):
+        library.review(QUESTIONS[:3], files, progress=stop_after(4), **job)
+    assert len(untimed(job["output"])) == 4
+    library.review(QUESTIONS[:3], files, **job)
+    pairs = [pair for batch in asked for pair in batch]
+    assert len(pairs) == len(set(pairs)) == 9
+    assert untimed(job["output"]) == untimed(library.review(QUESTIONS[:3], files, each=True))
+
+
+def test_only_what_changed_is_answered_anew(library, files, asked, tmp_path):
+    def run(questions, name="out.csv", **options):
+        asked.clear()
+        library.review(questions, files[:2], each=True, output=tmp_path / name, **options)
+        return [pair for batch in asked for pair in batch]
+
+    run(["Rent?", "Notice?"])
+    assert run(["Notice?", "Rent?"]) == run(["Rent?", "Notice?"], "out.xlsx") == []
+    assert run(["Rent?", "Deposit?"]) == [("Deposit?", "a.txt"), ("Deposit?", "b.txt")]
+    files[1].write_text(tiny.prose(10, seed=7))
+    assert run(["Rent?", "Deposit?"]) == [("Rent?", "b.txt"), ("Deposit?", "b.txt")]
+    assert len(run(["Rent?", "Deposit?"], top_k=1)) == 4
+
+
+def test_new_weights_in_the_same_folder_are_asked_anew(files, tmp_path):
+    texts = []
+    for seed in (1, 2):
+        model = tiny.save(tmp_path / "model", seed=seed)
+        with fovea.Library(model=model, dtype="float32", max_tokens=4, decline=False) as library:
+            texts.append(
+                library.review(["Rent?"], files[0], output=tmp_path / "o.csv")[0].answer.text
+            )
+    assert texts[0] != texts[1]
+
+
+def test_a_result_is_not_changed_by_a_later_run(library, files, tmp_path):
+    first = library.review(["Rent?"], files[0], output=tmp_path / "out.csv")
+    before = list(first)
+    library.review(["Notice?"], files[0], output=tmp_path / "out.csv")
+    assert list(first) == before
+
+
+def test_an_output_that_was_cut_short_is_completed_but_an_edited_one_is_kept(
+    library, files, tmp_path
+):
+    output = tmp_path / "out.csv"
+    library.review(QUESTIONS[:2], files[0], output=output)
+    whole = output.read_bytes()
+    output.write_bytes(whole[:-9])
+    library.review(QUESTIONS[:2], files[0], output=output)
+    assert output.read_bytes() == whole
+
+    output.write_bytes(whole + b"checked by Ada")
+    with pytest.raises(UsageError, match="edited"):
+        library.review(QUESTIONS[:2], files[0], output=output)
+    library.review(QUESTIONS[:2], files[0], output=output, overwrite=True)
+    assert output.read_bytes() == whole
+
+
+def test_an_edit_during_the_run_is_kept_and_so_are_the_answers(library, files, asked, tmp_path):
+    output = tmp_path / "out.csv"
+    with pytest.raises(UsageError, match="edited"):
+        library.review(
+            QUESTIONS,
+            files[0],
+            output=output,
+            progress=lambda step: step.task == ANSWERING and output.write_text("mine"),
+        )
+    output.rename(tmp_path / "mine.csv")
+    assert len(library.review(QUESTIONS, files[0], output=output)) == 10
+    assert len(asked) == 1
+
+
+def test_two_runs_do_not_share_an_output(library, files, tmp_path):
+    def run(**more):
+        library.review(["Rent?"], files[0], output=tmp_path / "out.csv", **more)
+
+    with pytest.raises(FoveaError, match="Another review"):
+        run(progress=lambda step: run())
+
+
+def test_a_damaged_journal_is_explained_and_left(library, files, tmp_path):
+    (journal := tmp_path / "out.fovea-resume").write_text("not a database " * 50)
+    with pytest.raises(FoveaError, match="Delete that file"):
+        library.review(["Rent?"], files[0], output=tmp_path / "out.csv")
+    assert journal.exists()
