@@ -41,9 +41,11 @@ class Row:
     def list_of(self, kind: type[T], name: str) -> list[T]:
         values = self.values.get(name)
         if not isinstance(values, list) or not all(_is(value, kind) for value in values):
-            plural = {str: "texts", list: "lists"}.get(kind, "objects")
-            raise self.fault(f'"{name}" must be a list of {plural}')
+            raise self.fault(f'"{name}" must be a list of {_PLURALS[kind]}')
         return values
+
+
+_PLURALS: dict[type, str] = {str: "texts", list: "lists", Row: "objects"}
 
 
 def read_text(path: Path) -> str:
