@@ -69,7 +69,7 @@ class Flow:
                 text = _BLANK_LINES.sub("\n\n", _INDENT.sub("\n", _RUN.sub(" ", text))).strip(" ")
             self.extend([Block(text.strip("\n"), self.level, self.tight, tuple(self._labels))])
             self._labels = []
-        self._parts = [_BREAK] * len(self._labels)  # A break without text waits for some.
+        self._parts = [_BREAK * len(self._labels)]  # A break without text waits for some.
         self._verbatim = False
 
     def extend(self, blocks: Iterable[Block]) -> None:

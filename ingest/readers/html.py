@@ -151,8 +151,8 @@ class _Walker:
                 return [flow.end_row]
             case "td" | "th":
                 flow.open_group()
-                spans = (_number(attributes, name, 1) for name in ("colspan", "rowspan"))
-                return [partial(flow.close_cell, *spans)]
+                columns, rows = (_number(attributes, name, 1) for name in ("colspan", "rowspan"))
+                return [partial(flow.close_cell, columns, rows)]
             case "ul" | "ol":
                 flow.end_block()
                 style = _LIST_STYLES.get(attributes.get("type", ""), "decimal") * (tag == "ol")

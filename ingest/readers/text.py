@@ -30,6 +30,7 @@ _PUNCTUATION = "\xa0–—‘’‚“”„…•€£¥©®™°§«»¿¡±×
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _MISSPELT = re.compile(r"[a-z](?:[^\w\s\0-\x7f‘’–—…·]|[³¹¼¾])+[a-z]|[a-z][À-ÖØ-ÞŒŠŽŸ]|[³¹][a-z]")
+_ARABIC_ARTICLE = " ال".encode("cp1256")
 _SAMPLE = 100_000
 
 
@@ -95,6 +96,8 @@ def _legacy_encoding(data: bytes) -> str:
     latin = min(_LATIN, key=lambda encoding: _oddities(sample.decode(encoding, "replace")))
     if sum(length for length in runs if length > 2) < 0.3 * sum(runs) or sum(runs) < 4:
         return latin
+    if sample.count(_ARABIC_ARTICLE) > len(runs) / 12:  # charset-normalizer often misses Arabic.
+        return "cp1256"
     from charset_normalizer import from_bytes
 
     best = from_bytes(data, cp_isolation=list(_OTHER), preemptive_behaviour=False).best()
