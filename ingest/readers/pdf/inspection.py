@@ -44,7 +44,7 @@ def needs_ocr(page: pdfium.PdfPage, surface: Surface) -> bool:
         return bool(pictures) or len(objects) > _OUTLINED_TEXT
     # Courts and scanners stamp a line of real text into the margin of a scan.
     width, height = page.get_size()
-    return sum(map(_area, pictures)) > 0.6 * width * height
+    return sum(map(_area, pictures)) > 0.6 * float(width * height)
 
 
 def _area(item: pdfium.PdfObject) -> float:
