@@ -42,7 +42,7 @@ class _Scorer(BM25Okapi):  # type: ignore[misc]
         weights = {term: self.idf[term] for term in wanted if term in self.idf}
         exact = self.get_scores([term for term in weights if not is_prefix(term)])
         scores = (exact + self.get_scores(list(filter(is_prefix, weights)))) * (exact > 0)
-        order = [i for i in (-scores).argsort(kind="stable")[:top_k] if scores[i] > 0]
+        order: list[int] = [i for i in (-scores).argsort(kind="stable")[:top_k] if scores[i] > 0]
         return [_passage(query, *self._places[i], float(scores[i]), weights) for i in order]
 
 

@@ -34,19 +34,25 @@ def measure(
     windows: int = 100_000,
     clock: Clock = time.perf_counter,
 ) -> dict[str, float]:
-    """Without a `pdf`, the race with pypdf is run on a generated one of `pages[0]` pages."""
+    """Race pypdf on two generated files of `pages[0]` pages, and on `pdf` if one is given.
+
+    pypdf's time goes with the number of strings drawn, so it is at its best on whole lines.
+    Typesetters place words or letters one by one.
+    """
     prose, rows = _Prose(), {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        short, long = (_write_pdf(folder / f"{count}.pdf", count, prose) for count in pages)
-        warm_up = _write_pdf(folder / "warm-up.pdf", 1, prose)
-        costs = {
-            path: _cost_of_adding(path, warm_up, clock) for path in {short, long, pdf or short}
-        }
-        ours, theirs = costs[pdf or short][0], _time_pypdf(pdf or short, clock)
-        rows["Indexing a PDF (s)"] = ours
-        rows["pypdf extracting its text (s)"] = theirs
-        rows["Indexing against pypdf (times as fast)"] = theirs / ours
+        warm_up, short, long = (
+            _write_pdf(folder / f"{count}.pdf", count, prose, _as_whole_line)
+            for count in (1, *pages)
+        )
+        typeset = _write_pdf(folder / "typeset.pdf", pages[0], prose, _word_by_word)
+        races = {"a PDF set line by line": short, "a PDF set word by word": typeset}
+        races |= {pdf.name: pdf} if pdf else {}
+        costs = {path: _cost_of_adding(path, warm_up, clock) for path in (*races.values(), long)}
+        for name, path in races.items():
+            ratio = _time_pypdf(path, clock) / costs[path][0]
+            rows[f"Indexing {name}, against pypdf's extraction (times as fast)"] = ratio
         for count, (seconds, megabytes) in zip(pages, (costs[short], costs[long]), strict=True):
             rows[f"Indexing {count:,} pages (s)"] = seconds
             rows[f"Indexing {count:,} pages, peak extra memory (MB)"] = megabytes
@@ -76,7 +82,15 @@ class _Prose:
             yield paragraph
 
 
-def _write_pdf(path: Path, pages: int, prose: _Prose) -> Path:
+def _as_whole_line(line: str) -> str:
+    return f"({line}) Tj T*"
+
+
+def _word_by_word(line: str) -> str:
+    return f"[({line.replace(' ', ') -300 (')})] TJ T*"
+
+
+def _write_pdf(path: Path, pages: int, prose: _Prose, draw: Callable[[str], str]) -> Path:
     entries = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
     font = DictionaryObject({NameObject(key): NameObject(name) for key, name in entries.items()})
     resources = DictionaryObject({NameObject("/Font"): DictionaryObject({NameObject("/F"): font})})
@@ -84,7 +98,7 @@ def _write_pdf(path: Path, pages: int, prose: _Prose) -> Path:
     for _ in range(pages):
         paragraphs = prose.paragraphs(_LINES * _COLUMNS)
         lines = [line for text in paragraphs for line in (*textwrap.wrap(text, _COLUMNS), "")]
-        shown = " ".join(f"({line}) Tj T*" for line in lines[:_LINES])
+        shown = " ".join(map(draw, lines[:_LINES]))
         content = ContentStream(None, writer)
         content.set_data(f"BT /F 10 Tf 13 TL 72 710 Td {shown} ET".encode())
         page = writer.add_blank_page(612, 792)

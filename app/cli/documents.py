@@ -104,8 +104,9 @@ def list_(library: "fovea.Library", json: JsonFlag = False) -> None:
     elif rows:
         # The name goes last, since its width on screen is hard to know.
         line = "{id:<16}  {pages:>6}  {windows:>7}  {condensed:>9}  {name}"
-        for row in ({key: key for key in rows[0]}, *rows):
-            say(line.format(**row))
+        say(line.format_map({key: key for key in rows[0]}))
+        for row in rows:
+            say(line.format_map(row))
     else:
         warn("The library is empty. Add a file with `fovea add`.")
 
