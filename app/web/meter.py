@@ -1,6 +1,6 @@
 """Progress that one thread makes and another shows."""
 
-import time
+from time import monotonic
 
 from fovea.progress import Progress
 
@@ -13,7 +13,7 @@ class Meter:
         self._first_done, self._started = 0, 0.0
 
     def update(self, progress: Progress) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if self.latest is None or progress.task != self.latest.task:
             self._first_done, self._started, self.seconds_left = progress.done, now, None
         if (done := progress.done - self._first_done) > 0:

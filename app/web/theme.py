@@ -15,7 +15,7 @@ def theme() -> gr.themes.Base:
         secondary_hue=_TEAL,
         neutral_hue="stone",
         radius_size="md",
-        font=[font("IBM Plex Sans"), "system-ui", "sans-serif"],
+        font=[font("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"],
         font_mono=[font("IBM Plex Mono"), "monospace"],
     ).set(
         body_background_fill="#fdfcfa",

@@ -1,20 +1,20 @@
 // Gradio runs this once for each pane, with the pane's `element`, `trigger` and `watch`.
-const root = document.documentElement;
-const pane = element.closest(".pane").id;
+const desk = () => document.querySelector("#desk");
+const pane = element.closest(".pane.block").id;
 const showTarget = () => element.querySelector(".target")?.scrollIntoView({ block: "center", inline: "center" });
 
 element.addEventListener("click", (event) => {
   const data = event.target.closest("button, [data-toggle]")?.dataset;
   if (!data || (data.confirm && !confirm(data.confirm))) return;
   if (data.toggle) {
-    root.classList.toggle(data.toggle);
+    desk().toggleAttribute(`data-${data.toggle}`);
     showTarget();
   } else if (data.question) {
     trigger("select", { question: data.question });
   } else if ("browse" in data) {
     document.querySelector("#files input").click();
   } else if (data.action) {
-    if (["new", "resume"].includes(data.action)) root.classList.remove("drawer");
+    if (["new", "resume"].includes(data.action)) desk().removeAttribute("data-drawer");
     trigger("click", { click: { ...data } });
   }
 });

@@ -1,0 +1,135 @@
+"""Starting and stopping: the token, the port, the model, and condensing across a restart."""
+
+import base64
+import socket
+
+import httpx
+import pytest
+from typer.testing import CliRunner
+
+import fovea
+from fovea.bench.web import serving
+from fovea.cli import app
+from fovea.errors import FoveaError, UsageError
+from fovea.web.access import Access
+from fovea.web.background import Background
+from fovea.web.failures import Refusal
+from fovea.web.meter import Meter
+from tests import tiny
+from tests.app.web.serving import LEASE, PATIENCE_S, until, upload
+
+TOKEN = "correct horse"
+
+
+def refusal(access, **headers):
+    try:
+        return access.check(headers)
+    except Refusal as error:
+        return error.code
+
+
+@pytest.mark.parametrize(
+    "choice", [{"host": "0.0.0.0"}, {"host": "::"}, {"names": ["a.invalid"]}, {"token": "short"}]
+)
+def test_other_machines_get_no_access_without_a_good_token(choice):
+    with pytest.raises(UsageError, match="token"):
+        Access(**choice)
+
+
+@pytest.mark.parametrize(
+    ("host", "private", "shared"),
+    [
+        ("localhost:7860", None, None),
+        ("[::1]:7860", None, None),
+        ("192.0.2.7:7860", "foreign_host", None),
+        ("Proxy.invalid", "foreign_host", None),
+        ("localhost.other.invalid", "foreign_host", "foreign_host"),
+        ("[", "foreign_host", "foreign_host"),
+        ("", "foreign_host", "foreign_host"),
+    ],
+)
+def test_host_names(host, private, shared):
+    assert refusal(Access(), host=host) == private
+    access = Access("0.0.0.0", TOKEN, ["proxy.invalid"])
+    assert refusal(access, host=host, authorization=f"Bearer {TOKEN}") == shared
+
+
+@pytest.mark.parametrize("given", ["", "Bearer", "Bearer wrong", TOKEN, "Basic !", "Basic é"])
+def test_a_wrong_token_is_refused(given):
+    assert refusal(Access(token=TOKEN), host="localhost", authorization=given) == "token_needed"
+
+
+def test_a_password_may_hold_colons_and_accents():
+    given = "Basic " + base64.b64encode("anyone:clé:à:molette".encode()).decode()
+    assert refusal(Access(token="clé:à:molette"), host="localhost", authorization=given) is None
+
+
+def test_a_busy_port_is_a_sentence():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = CliRunner().invoke(app, ["serve", "--port", str(taken.getsockname()[1])])
+    assert isinstance(result.exception, FoveaError)
+    assert "Choose another --port" in str(result.exception)
+
+
+def test_the_command_guards_every_route_and_works_without_its_model(tmp_path, monkeypatch):
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    flags = "--token", TOKEN, "--model", str(tmp_path / "absent")
+    with (
+        serving(tmp_path / "library", *flags) as url,
+        httpx.Client(base_url=url, timeout=PATIENCE_S, trust_env=False) as client,
+    ):
+        [uploads] = temporary.glob("fovea-*")
+        (result := uploads / "result.csv").write_text("a,b")
+        for path in ("/", "/theme.css", "/api/status", "/v1/models", f"/gradio_api/file={result}"):
+            refused = client.get(path)
+            assert refused.status_code == 401
+            assert refused.headers["WWW-Authenticate"].startswith("Basic")
+            assert client.get(path, auth=("anyone", TOKEN)).status_code == 200
+        assert upload(client, "lease.txt", LEASE).status_code == 401
+
+        client.headers["Authorization"] = f"Bearer {TOKEN}"
+        assert upload(client, "lease.txt", LEASE).status_code == 201
+        assert client.post("/api/search", json={"query": "roof"}).json()[0]["text"] == LEASE
+        failure = client.post("/api/ask", json={"question": "Who repairs the roof?"}).json()
+        assert "no model folder" in failure["error"]["message"]
+        assert "no model folder" in until(lambda: client.get("/api/status").json()["error"])
+    assert not uploads.exists()
+
+
+def test_condensing_takes_the_shortest_first_and_resumes(library, tmp_path, monkeypatch):
+    for name, sentences in (("book.txt", 120), ("letter.txt", 5)):
+        (tmp_path / name).write_text(tiny.prose(sentences))
+        library.add(tmp_path / name, condense=False)
+    book, letter = library.documents()
+    steps, update = [], Meter.update
+
+    def stop_midway(meter, progress):
+        steps.append((meter.name, progress.done))
+        update(meter, progress)
+        if steps[-1] == ("book.txt", 2) and background is first:
+            first._stopping.set()
+
+    monkeypatch.setattr(Meter, "update", stop_midway)
+    background = first = Background(library)
+    first.start()
+    until(lambda: ("book.txt", 2) in steps)
+    first.stop()
+    assert (library.condensed(letter), library.condensed(book)) == (1, 2)
+
+    steps.clear()
+    background = Background(library)
+    background.start()
+    until(lambda: book in background.finished)
+    background.stop()
+    assert steps[0] == ("book.txt", 2)
+    assert library.condensed(book) == book.windows
+
+
+def test_the_time_left_counts_only_work_done_since_starting(monkeypatch):
+    clock, meter = iter([100, 110]), Meter("book.txt")
+    monkeypatch.setattr("fovea.web.meter.monotonic", lambda: next(clock))
+    meter.update(fovea.Progress("Condensing", 50, 100))
+    assert meter.seconds_left is None
+    meter.update(fovea.Progress("Condensing", 55, 100))
+    assert meter.seconds_left == 90
