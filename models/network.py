@@ -82,6 +82,7 @@ class Network:
         self.layers = [_layer(body.layers.pop(0)) for _ in range(self.geometry.layers)]
         self._norm = _norm(body.norm)
         self._head = Linear.fuse(model.lm_head)
+        self.between_layers: Callable[[], None] = lambda: None  # where a pass may be paused
 
     def pack(self) -> None:
         """Lay the weights out for the device's fastest exact kernel."""
@@ -121,6 +122,7 @@ class Network:
         rotate = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
         keys, values = [], []
         for index in range(self.geometry.layers):
+            self.between_layers()
             hidden, key, value = self._run_layer(index, hidden, feeds, rotate, adapter)
             keys.append(key)
             values.append(value)

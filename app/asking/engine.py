@@ -41,6 +41,8 @@ class Engine:
         condensable = self.model if isinstance(self.model, LanguageModel) else None
         self.reader = condensable and load_reader(settings, condensable)
         self.turnstile = Turnstile()
+        if condensable:
+            condensable.network.between_layers = self.turnstile.give_way
         self._vault = Vault(Quota(store.folder, int(settings.disk_gb * 1e9)))
         self._condensers: dict[CondenserName, Condenser] = {}
         self._open: LRUCache[object, _Open] = LRUCache(_OPEN_DOCUMENTS)
@@ -117,10 +119,12 @@ class Engine:
         starts = tuple(span.start for span in self.store.windows(document))
         key = document.id, starts, settings.lead_in
         with self._opening:
-            if key not in self._open:
-                text = self.store.text(document)
-                self._open[key] = _Open(tokenise(self.model.chat, text, starts, settings.lead_in))
-            return self._open[key]
+            if key in self._open:
+                return self._open[key]
+        # Outside the lock: a book takes seconds, and questions about others need not wait.
+        windows = tokenise(self.model.chat, self.store.text(document), starts, settings.lead_in)
+        with self._opening:
+            return self._open.setdefault(key, _Open(windows))
 
 
 def _missing(memory: DocumentMemory, settings: Settings) -> list[int]:

@@ -15,6 +15,7 @@ class Turnstile:
         self._model = threading.RLock()
         self._questions: set[object] = set()
         self._last_question = 0.0
+        self._yielding: set[int] = set()  # the threads that are doing background work
 
     @contextmanager
     def question(self) -> Iterator[None]:
@@ -28,7 +29,23 @@ class Turnstile:
 
     @contextmanager
     def background(self) -> Iterator[None]:
+        self._wait_for_quiet()
+        with self._model:
+            self._yielding.add(thread := threading.get_ident())
+            try:
+                yield
+            finally:
+                self._yielding.remove(thread)
+
+    def give_way(self) -> None:
+        """In the middle of background work, let the questions that are waiting go first."""
+        if self._questions and threading.get_ident() in self._yielding:
+            self._model.release()
+            try:
+                self._wait_for_quiet()
+            finally:
+                self._model.acquire()
+
+    def _wait_for_quiet(self) -> None:
         while self._questions or time.monotonic() - self._last_question < _QUIET_S:
             time.sleep(_QUIET_S / 10)
-        with self._model:
-            yield
