@@ -13,6 +13,7 @@ from fovea.answers import SUMMARY
 from fovea.settings import Settings
 from fovea.web.actions import Actions
 from fovea.web.chat import Chat
+from fovea.web.review_tab import build_review_tab
 from fovea.web.service import Service
 from fovea.web.theme import theme
 from fovea.web.views import Pane, Views
@@ -42,6 +43,8 @@ class Page:
             self._pane("notices")
             with gr.Tabs(elem_id="tabs"):
                 self._lay_out_ask_tab(library.settings)
+                with gr.Tab("Review"):
+                    build_review_tab(library)
             self._connect()
         self._blocks.queue(max_size=_QUEUE, api_open=False)
 

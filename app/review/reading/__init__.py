@@ -1,6 +1,7 @@
 """Questions as people save them. What could be read in two ways is refused, never guessed."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +11,14 @@ from fovea.errors import DocumentError, UsageError
 from fovea.ingest.files import unreadable
 from fovea.ingest.readers.text import decode
 from fovea.review.reading import records, text
-from fovea.review.reading.rows import Row, Unclear
+from fovea.review.reading.rows import Row, Unclear, visible
 
 # A file's path, an open file, or the questions themselves: each a string or a mapping.
 Questions = str | os.PathLike[str] | BinaryIO | Iterable[str | Mapping[str, Any]]
 
 _ZIP = b"PK\x03\x04"
+_BINARY = re.compile("[\x01-\x08]")
+_CODE_FENCE = re.compile(r"^ *```\w* *$", re.MULTILINE)  # around a list copied from a chat
 _FOREIGN = {b"\xd0\xcf\x11\xe0": "an old or locked Office file", b"%PDF": "a PDF", b"{\\rtf": "RTF"}
 
 
@@ -56,9 +59,9 @@ def _parse(data: bytes | str, suffix: str) -> Iterator[Row]:
             if data.startswith(magic):
                 raise Unclear(None, f"is {kind}. Save the questions as XLSX, CSV or plain text.")
         data = decode(data)
-    content = data.lstrip("\ufeff").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in content:
+    if _BINARY.search(data):
         raise Unclear(None, "is not text. Save the questions as XLSX, CSV or plain text.")
+    content = _CODE_FENCE.sub("", re.sub("\r\n?", "\n", visible(data)))
     if suffix in (".jsonl", ".ndjson", ".json") or records.looks_like_json(content):
         yield from records.from_json(content)
     else:

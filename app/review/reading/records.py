@@ -11,7 +11,8 @@ from fovea.ingest.records import Document
 from fovea.review.reading.rows import Row, Unclear, columns, tidy
 
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*["\']|\s*\[\s*"')
-_VALUE = re.compile(r"[^\s,\ufeff\x1e]")
+_VALUE = re.compile(r"[^\s,]")
+_COMMENT = re.compile(r"^ *(#|//).*", re.MULTILINE)
 
 
 def looks_like_json(text: str) -> bool:
@@ -24,8 +25,8 @@ def from_items(items: Iterable[Any]) -> Iterator[Row]:
 
 
 def from_json(text: str) -> Iterator[Row]:
-    decoder, end, line = json.JSONDecoder(strict=False), 0, 1
-    previous = 0
+    text, decoder = _COMMENT.sub("", text), json.JSONDecoder(strict=False)
+    line, previous, end = 1, 0, 0
     while value := _VALUE.search(text, end):
         line, previous = line + text.count("\n", previous, value.start()), value.start()
         try:

@@ -19,7 +19,7 @@ _FIELDS = {
     for field, headings in _HEADINGS.items()
     for rank, heading in enumerate(headings.split())
 }
-_INVISIBLE = re.compile("[\ufeff\u200b\u2060]")
+_INVISIBLE = re.compile(r"[\0\x1a\ufeff\u200b\u2060]|\x1b\[[\d;]*m")  # The last is a colour code.
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,10 @@ def columns(headings: Sequence[str], place: str) -> dict[str, int]:
     return chosen
 
 
+def visible(text: str) -> str:
+    """Without the unseen marks that exporting, copying and pasting leave."""
+    return _INVISIBLE.sub("", text.encode(errors="replace").decode())
+
+
 def tidy(text: str) -> str:
-    """Without the padding and the unseen marks that copying and pasting leave."""
-    return _INVISIBLE.sub("", text.encode(errors="replace").decode()).replace("\xa0", " ").strip()
+    return visible(text).replace("\xa0", " ").strip()

@@ -2,6 +2,8 @@
 
 import os
 import socket
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -22,26 +24,35 @@ from tests.app.review.samples import QUESTIONS, untimed
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def shared_cluster():
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            memory_limit=0,
-            local_directory=str(tmp_path_factory.mktemp("workers")),
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        LocalCluster(n_workers=0, **loopback) as scheduler,
+        Client(scheduler, set_as_default=False) as client,
     ):
-        yield client
+        workers = []
+        yield client, workers
+        for worker in workers:
+            worker.kill()
+            worker.wait()
+
+
+@pytest.fixture
+def cluster(shared_cluster, tmp_path_factory):
+    """A client. Each of the two workers has a folder of its own."""
+    client, workers = shared_cluster
+    command = [sys.executable, "-m", "dask", "worker", client.scheduler.address, "--no-nanny"]
+    command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+    command += ["--nthreads", "1", "--memory-limit", "0", "--local-directory", "."]
+    for _ in range(2 - len(client.nthreads())):
+        workers.append(subprocess.Popen(command, cwd=tmp_path_factory.mktemp("worker")))
+    client.wait_for_workers(2, timeout=300)
+    return client
 
 
 @pytest.fixture
 def remote(cluster, library, tmp_path, monkeypatch):
     """A second library with the same settings, which fails the test if it loads a model."""
-    cluster.wait_for_workers(2, timeout=300)
     names = ("model", "device", "dtype", "max_tokens")
     settings = {name: getattr(library.settings, name) for name in names}
     with fovea.Library(tmp_path / "remote", **settings) as opened:
@@ -101,6 +112,12 @@ def test_add_stores_memory_that_the_local_model_uses(cluster, library, files, mo
     assert not steps and coarse(library) == stored
 
 
+def test_a_model_that_the_workers_lack_fails_the_review(cluster, files, tmp_path):
+    with fovea.Library(model=tmp_path / "none") as library, pytest.raises(ModelError) as caught:
+        library.review(["Rent?"], files, scheduler=cluster.scheduler.address)
+    assert str(caught.value).startswith("On the worker tcp://127.0.0.1")
+
+
 def test_killing_a_worker_loses_nothing(cluster, library, remote, files, calls, monkeypatch):
 
     monkeypatch.setattr(dispatch, "_SPELL_S", 0)
@@ -116,12 +133,6 @@ def test_killing_a_worker_loses_nothing(cluster, library, remote, files, calls, 
     review = remote.review(**job, scheduler=cluster.scheduler.address, progress=kill_one)
     assert killed[0] not in cluster.nthreads()
     assert untimed(review) == untimed(library.review(**job))
-
-
-def test_a_model_that_the_workers_lack_fails_the_review(cluster, files, tmp_path):
-    with fovea.Library(model=tmp_path / "none") as library, pytest.raises(ModelError) as caught:
-        library.review(["Rent?"], files, scheduler=cluster.scheduler.address)
-    assert str(caught.value).startswith("On the worker tcp://127.0.0.1")
 
 
 def test_no_scheduler(library, files, monkeypatch):

@@ -78,6 +78,8 @@ def test_excels_separator_line(saved):
     [
         ("q.txt", 'Who pays, and when?\r\n\r\n  "Rent" means what?  \r'),
         ("q.txt", '1. Who pays, and when?\n2) "Rent" means what?\n'),
+        ("q.txt", '```text\n\x1b[32mWho pays, and when?\x1b[0m\n"Rent" means what?\0\0\n```\n'),
+        ("q.jsonl", '// Draft\n"Who pays, and when?\\u0000"\n"\\"Rent\\" means what?"'),
         ("q.txt", 'Questions:\nWho pays, and when?\n"Rent" means what?'),
         ("q.csv", 'question\nWho pays, and when?\n"Rent" means what?\n'),
         ("q.csv", 'Questions, draft 2\nQuestion\nWho pays, and when?\n"Rent" means what?\n'),
@@ -138,6 +140,7 @@ def test_two_sheets_of_questions_are_refused(tmp_path):
         ("q.jsonl", '{"question": "Who?", "document": ["a", "b"]}', "not one name"),
         ("q.xlsx", b"PK\x03\x04 and no more", "is damaged"),
         ("q.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "old or locked Office file"),
+        ("q.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x01\x08\x06", "is not text"),
         ("q.pdf", b"%PDF-1.7", "is a PDF"),
     ],
 )
