@@ -106,7 +106,7 @@ def _in_a_browser(library: Path, flags: list[str]) -> dict[str, float]:
             appears(".model.ready, .model.failed")
             waits = []
             for question in _QUESTIONS:
-                page.get_by_label("Question").fill(question)
+                page.get_by_label("Question", exact=True).fill(question)
                 started = time.perf_counter()
                 page.keyboard.press("Enter")
                 appears("#draft .passage, #transcript .passage, #draft .failed")

@@ -71,7 +71,7 @@ class Actions:
         document = await run_sync(self._service.find, reference)
         erased = await self._service.remove(document)
         visit.pinned = [pin for pin in visit.pinned if pin[0] != document.name]
-        visit.viewing = None
+        visit.viewing = visit.saved = None
         if visit.draft and visit.draft.ending:
             visit.draft = None
         answers = f", and {counted(erased, 'saved answer')} that drew on it" if erased else ""

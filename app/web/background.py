@@ -81,12 +81,14 @@ class Background:
             if self._news.is_set() or self._stopping.is_set():
                 raise _Interrupted
 
+        failure = None
         try:
             self._library.condense(document, progress=step)
-            self.finished[document] = None
         except _Interrupted:
-            pass
+            return
         except Exception as error:
-            self.finished[document] = sentence(error)
+            failure = sentence(error)
         finally:
             self.meter = None
+        if not self._news.is_set():  # or it may have been removed and added again meanwhile
+            self.finished[document] = failure

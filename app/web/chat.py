@@ -83,4 +83,4 @@ class Chat:
         with self._opening:
             self._open[conversation.id] = conversation
         if visit.draft is draft:
-            visit.conversation, visit.draft = conversation.id, None
+            visit.conversation, visit.draft, visit.saved = conversation.id, None, draft

@@ -23,7 +23,7 @@ from fovea.web.failures import Refusal, error_response
 from fovea.web.guard import Guard
 from fovea.web.service import Service
 
-_GRACE_S = 3  # for answers under way when the server is told to stop
+_GRACE_S = 10  # for requests under way when the server is told to stop
 
 
 class Server(uvicorn.Server):
@@ -52,6 +52,7 @@ class Server(uvicorn.Server):
         super().run([self._socket])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.service.stopping = True
         self._page.hang_up()
         await super().shutdown(sockets)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from fovea.answers import Event
+from fovea.answers import Answer, Event
 from fovea.errors import UnknownDocumentError
 from fovea.ingest.records import Document
 from fovea.library import Library
@@ -47,6 +47,7 @@ class Service:
         self.library = library
         self.background = Background(library)
         self.leaving: set[str] = set()  # ids of documents that are about to be removed
+        self.stopping = False
         self._questions: set[_Question] = set()
         self._seats = asyncio.Semaphore(_SEATS)
 
@@ -111,6 +112,8 @@ class Service:
                 yield ""  # so that a client who left while waiting costs the model nothing
                 while (event := await run_sync(next, events, None)) is not None:
                     yield event
+                    if self.stopping and not isinstance(event, Answer):
+                        raise Refusal(503, "stopping", "The server is stopping. Ask again later.")
         finally:
             self._questions.remove(question)
             question.over.set()

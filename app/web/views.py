@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import jinja2
 
-from fovea.answers import Answer, Citation
+from fovea.answers import Citation
 from fovea.conversation import Turn
 from fovea.errors import DocumentError, FoveaError, PasswordError, UsageError
-from fovea.ingest.records import Passage
+from fovea.ingest.terms import content_terms
+from fovea.ingest.windows import sentences
 from fovea.web import memory_map
 from fovea.web.failures import reworded, sentence
 from fovea.web.service import Service
@@ -32,6 +33,7 @@ SAMPLE = "supply-agreement.pdf"
 
 _LISTED = 100  # documents or conversations
 _CARDS = 6  # passages above an answer
+_EXCERPT = 200  # characters of each
 _CONTEXT = 900  # characters on each side of a quote
 
 
@@ -45,6 +47,16 @@ def _duration(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def _excerpt(passage: str, question: str) -> str:
+    """A passage's text, from the sentence that shares most words with the question."""
+    asked = set(content_terms(question))
+    shared = {
+        span.start: len(asked.intersection(content_terms(passage[span.start : span.end])))
+        for span in sentences(passage)
+    }
+    return passage[max(shared, key=shared.__getitem__, default=0) :][:_EXCERPT]
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("fovea.web"),
     autoescape=True,
@@ -53,7 +65,12 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"counted": counted, "duration": _duration, "reworded": reworded}
+_TEMPLATES.filters |= {
+    "counted": counted,
+    "duration": _duration,
+    "excerpt": _excerpt,
+    "reworded": reworded,
+}
 _TEMPLATES.globals |= {"maps": memory_map, "LISTED": _LISTED, "CARDS": _CARDS, "SAMPLE": SAMPLE}
 
 
@@ -65,7 +82,7 @@ class Views:
             "shelf": self._shelf,
             "history": lambda visit: {"conversations": self._library.conversations()},
             "welcome": lambda visit: {"names": [each.name for each in service.documents()]},
-            "transcript": self._transcript,
+            "transcript": lambda visit: {"turns": self._turns(visit)},
             "viewer": self._viewer,
         }
 
@@ -93,25 +110,11 @@ class Views:
             "ticked": sum(each.id not in visit.unticked for each in documents),
         }
 
-    def _transcript(self, visit: Visit) -> dict[str, Any]:
-        turns = self._turns(visit)
-        return {"turns": turns, "passages": self._sharp(turns[-1].answer) if turns else []}
-
     def _turns(self, visit: Visit) -> list[Turn]:
         try:
             return self._library.resume(visit.conversation).turns if visit.conversation else []
         except UsageError:  # Someone else has deleted it.
             return []
-
-    def _sharp(self, answer: Answer) -> list[Passage]:
-        settings, documents = self._library.settings, {d.name: d for d in self._service.documents()}
-        sharp = [w for w in answer.memory.windows if memory_map.tier_of(w, settings) == "sharp"]
-        best = sorted(sharp, key=lambda window: -window.score)[:_CARDS]
-        return [
-            self._library.passage(documents[window.document], window.index)
-            for window in best
-            if window.document in documents
-        ]
 
     def _viewer(self, visit: Visit) -> dict[str, Any]:
         if isinstance(visit.viewing, Place):

@@ -14,7 +14,7 @@ _NOTICES = 20
 
 @dataclass(eq=False, slots=True)
 class Draft:
-    """An answer that is not saved: being written, stopped, or failed."""
+    """An answer as it is written, and as it stays if it is stopped or fails."""
 
     question: str
     passages: tuple[Passage, ...] | None = None  # None until they are found
@@ -53,6 +53,7 @@ class Notice:
 class Visit:
     conversation: str | None = None
     draft: Draft | None = None
+    saved: Draft | None = None  # the last finished one; a conversation keeps no passages
     unticked: set[str] = field(default_factory=set)  # ids, so that a new document is ticked
     filter: str = ""
     pinned: list[tuple[str, int]] = field(default_factory=list)
@@ -68,4 +69,5 @@ class Visit:
         self.notices = [*others, Notice(text, failed, until)][-_NOTICES:]
 
     def switch_to(self, conversation: str | None) -> None:
-        self.conversation, self.draft, self.viewing, self.pinned = conversation, None, None, []
+        self.conversation, self.pinned = conversation, []
+        self.draft = self.saved = self.viewing = None

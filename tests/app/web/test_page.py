@@ -13,11 +13,12 @@ from fovea.answers import Answer, MemoryUse, WindowUse
 from fovea.asking.asker import Asker
 from fovea.progress import Progress
 from tests import tiny
-from tests.app.web.serving import LEASE, PATIENCE_S, files_in, until, upload
+from tests.app.web.serving import LEASE, PATIENCE_S, files_in, running, until, upload
 from tests.ingest import fixtures
 
 RENT = "What rent does the tenant pay?"
 MARKER_PEN = (255, 226, 82)
+pytestmark = pytest.mark.filterwarnings("ignore:::gradio.queueing")
 expect.set_options(timeout=1000 * PATIENCE_S)
 
 
@@ -215,7 +216,6 @@ def test_a_map_of_4000_windows_on_a_phone(page, client, monkeypatch):
     ratios = [1 if index in (0, 2500) else 128 if index < 900 else None for index in range(4000)]
     windows = tuple(WindowUse("book.txt", index, 0.0, ratio) for index, ratio in enumerate(ratios))
     answer_with(monkeypatch, memory=MemoryUse(1_000_000, 2_000, windows))
-    monkeypatch.setattr("fovea.web.views.Views._sharp", lambda *_: [])
     page.set_viewport_size({"width": 390, "height": 760})
     turn = ask(page, RENT)
     expect(turn.locator(".legend li")).to_have_text(["2 sharp", "899 condensed", "3,099 left out"])
@@ -241,3 +241,17 @@ def test_markup_and_dollars_stay_text(page, client, other_site, monkeypatch):
     expect(ask(page, RENT).locator(".answer")).to_have_text(markup)
     expect(page.locator("#desk img, #desk strong, #desk .katex")).to_have_count(0)
     assert not other_site.visits
+
+
+def test_the_page_works_behind_a_password(browser, tmp_path, tiny_model, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", "")  # so that the shared server gets its own back
+    (lease := tmp_path / "lease.txt").write_text(LEASE)
+    credentials = {"username": "anyone", "password": "correct horse"}
+    with running(tmp_path / "library", tiny_model, token="correct horse") as server:
+        page = browser.new_page(http_credentials=credentials)
+        page.set_default_timeout(1000 * PATIENCE_S)
+        page.goto(server.url)
+        drop(page, lease)
+        expect(page.locator(".document")).to_be_visible()
+        expect(ask(page, RENT).locator(".passage")).to_contain_text("The tenant pays")
+        page.close()

@@ -2,15 +2,17 @@
 
 import base64
 import socket
+import threading
 
 import httpx
 import pytest
 from typer.testing import CliRunner
 
 import fovea
-from fovea.bench.web import serving
+from fovea.bench.web import measure, serving
 from fovea.cli import app
 from fovea.errors import FoveaError, UsageError
+from fovea.models.network import Network
 from fovea.web.access import Access
 from fovea.web.background import Background
 from fovea.web.failures import Refusal
@@ -124,6 +126,39 @@ def test_condensing_takes_the_shortest_first_and_resumes(library, tmp_path, monk
     background.stop()
     assert steps[0] == ("book.txt", 2)
     assert library.condensed(book) == book.windows
+
+
+def test_a_question_overtakes_a_window_that_is_half_condensed(library, tmp_path, monkeypatch):
+    (tmp_path / "lease.txt").write_text(LEASE)
+    (tmp_path / "letter.txt").write_text(tiny.prose(5))
+    lease = library.add(tmp_path / "lease.txt")
+    letter = library.add(tmp_path / "letter.txt", condense=False)
+    condensing = threading.Thread(target=library.condense, args=[letter])
+    begun, asked, layers = threading.Event(), threading.Event(), []
+    run_layer, turnstile = Network._run_layer, library._asker.engine.turnstile
+
+    def noted(network, index, *rest):
+        layers.append(background := threading.current_thread() is condensing)
+        if background and index == 0:
+            begun.set()
+            until(lambda: turnstile._questions or asked.is_set())
+        return run_layer(network, index, *rest)
+
+    monkeypatch.setattr(Network, "_run_layer", noted)
+    condensing.start()
+    begun.wait(PATIENCE_S)
+    library.ask("Who repairs the roof?", lease, max_tokens=1, wait=0)
+    asked.set()
+    condensing.join(PATIENCE_S)
+    assert layers[:2] == [True, False]
+    assert library.condensed(letter) == 1
+
+
+def test_the_benchmark_gives_a_row_for_each_target(tiny_model):
+    rows = measure(tiny_model, "cpu", rounds=1)
+    assert rows["Page usable after starting (s)"] > 0
+    assert rows["Passages on the page after asking, slowest of 3 (s)"] > 0
+    assert "Delay of a question by condensing, longest of 1 (s)" in rows
 
 
 def test_the_time_left_counts_only_work_done_since_starting(monkeypatch):
