@@ -70,7 +70,7 @@ class Settings:
     low_ratio: int = _setting(
         "Memory", 1, "Tokens per KV slot in retrieved windows.", _RATIO)
     middle_ratio: int = _setting(
-        "Memory", 4, "Tokens per KV slot in near misses.", _RATIO)
+        "Memory", 2, "Tokens per KV slot in near misses.", _RATIO)
     high_ratio: int = _setting(
         "Memory", 64, "Tokens per KV slot in all other windows.", _RATIO)
     stride: int | None = _setting(

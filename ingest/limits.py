@@ -33,6 +33,8 @@ class Limits:
         return cls(**changed)
 
     def check_question(self, text: str) -> None:
+        if not text.strip():
+            raise UsageError("The question is empty. Type what you want to know.")
         if len(text) > self.question_characters:
             raise UsageError(
                 f"The question has {len(text):,} characters, and the limit is "

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from tokenizers import Tokenizer
@@ -25,6 +26,10 @@ class ChatFormat:
         markers = self._full.get_added_tokens_decoder()
         turn_end = [t for t in self.between[:1] if t in markers and markers[t].special]
         self.end_tokens = frozenset({*end_tokens, *turn_end, tokenizer.eos_token_id} - {None})
+        # Behind another token, since some tokenizers drop the space that opens a text.
+        anchor = self.encode("a")
+        skip = len(self.decode(anchor))
+        self._piece = cache(lambda token: self._full.decode([*anchor, token])[skip:])
 
     def encode(self, text: str) -> list[int]:
         return self.encode_all([text])[0]
@@ -35,6 +40,10 @@ class ChatFormat:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._full.decode(tokens, skip_special_tokens=True))
+
+    def pieces(self, tokens: Iterable[int]) -> list[str]:
+        """The text of each token."""
+        return [self._piece(token) for token in tokens]
 
 
 def _template(tokenizer: Any) -> Sequence[str]:

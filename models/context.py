@@ -59,30 +59,49 @@ class Context:
         # A layer at a time stays within the processor's cache; autograd prefers one large step.
         for layers in [slice(None)] if keys.requires_grad else range(geometry.layers):
             keys[layers, :, : self.length] = rotate(keys[layers, :, : self.length])
-        self.keys, self.values = keys.unbind(), values.unbind()
-        self.bias = None if bias is None else F.pad(bias, (0, room)).to(keys).unbind()
+        self.keys, self.values = list(keys.unbind()), list(values.unbind())
+        self.bias = None if bias is None else list(F.pad(bias, (0, room)).to(keys).unbind())
 
     @property
     def nbytes(self) -> int:
         return sum(layer.nbytes for layer in self.keys + self.values)
 
+    @property
+    def room(self) -> int:
+        return self.keys[0].shape[1] - self.length
+
+    def keep(self, start: int, slots: Sequence[int], room: int) -> None:
+        """From `start` on, keep only `slots`, and leave at least `room`."""
+        self.length = start + len(slots)
+        for layer in self.keys + self.values:
+            layer[:, start : self.length] = layer[:, list(slots)]
+        if (lacking := room - self.room) > 0:
+            for layers in (self.keys, self.values):
+                for index, layer in enumerate(layers):
+                    layers[index] = F.pad(layer, (0, 0, 0, lacking))
+            self.bias = self.bias and [F.pad(layer, (0, lacking)) for layer in self.bias]
+
     def feed(self, count: int) -> "Feed":
         """`count` rows that continue the context in order."""
-        slots = torch.arange(self.length + count, device=self.geometry.device)
+        slots = torch.arange(self.length + count)
         positions = slots[self.length :]
         return self.feed_at(positions, slots <= positions[:, None] if count > 1 else None)
 
     def feed_at(self, positions: Tensor, visible: Tensor | None) -> "Feed":
-        """Rows at `positions` that see only the `visible` slots: [rows, length + rows]."""
+        """Rows at `positions` that see only the `visible` slots: [rows, length + rows].
+
+        Both are given on the CPU, so that checking them never waits for a GPU.
+        """
         geometry = self.geometry
         if int(positions.max()) >= geometry.positions:
             raise UsageError(
                 f"The text runs past the model's {geometry.positions:,} positions. "
                 "Use a shorter window, question or answer."
             )
+        positions = positions.to(geometry.device)
         if visible is None:
             return Feed(self, positions, None)
-        mask = torch.where(visible, 0, -torch.inf).to(geometry.dtype)
+        mask = torch.where(visible.to(geometry.device), 0, -torch.inf).to(geometry.dtype)
         return Feed(self, positions, mask.repeat_interleave(geometry.heads // geometry.kv_heads, 0))
 
 

@@ -42,6 +42,11 @@ class DocumentMemory:
         counts = self.shelf.coarse_counts(ratios)
         return {index for index, key in enumerate(self._keys) if counts[key] == len(ratios)}
 
+    def holds(self, index: int, settings: Settings) -> bool:
+        """Whether one window is among those that are condensed."""
+        key = self._keys[index]
+        return all(self.shelf.path("coarse", key, r).exists() for r in settings.coarse_ratios)
+
     def recall(self, index: int, ratio: int, settings: Settings) -> KV:
         kv = self._vault.get(self.shelf, self._keys[index], ratio)
         return self.condense(index, settings)[ratio] if kv is None else kv

@@ -7,13 +7,16 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from fovea.errors import ModelError
+from fovea.models.kv import KV
 from fovea.models.loading import explained
 from fovea.models.model import LanguageModel
 from fovea.models.network import Network, Projection
@@ -21,6 +24,17 @@ from fovea.settings import MAX_RATIO, Settings
 
 WEIGHTS = Path(__file__).parent / "weights"
 _ADAPTED: tuple[Projection, ...] = ("qkv", "out")
+_OCTAVES = MAX_RATIO.bit_length() - 1
+_CUES = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A stretch of assembled memory, with what the reader may know about it."""
+
+    kv: KV
+    ratio: int = 1
+    cues: NDArray[Any] | None = None  # [slots, 6]: how near each slot is to the question's words
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,35 +48,40 @@ class ReaderCard:
 
 
 class Reader(nn.Module):
-    """Low-rank updates to attention, and a score bias per layer, head and ratio."""
+    """Low-rank updates to attention, and a bias on its scores from each slot's ratio and cues."""
 
     def __init__(self, network: Network, card: ReaderCard) -> None:
         super().__init__()
         self.card = card
         self.down, self.up = nn.ParameterDict(), nn.ParameterDict()
+        self._pairs: dict[tuple[int, Projection], tuple[Tensor, Tensor]] = {}
         for index, layer in enumerate(network.layers):
             for name in _ADAPTED:
                 linear = layer.projections[name]
-                down = torch.randn(linear.inputs, card.rank) * linear.inputs**-0.5
-                self.down[f"{index}_{name}"] = nn.Parameter(down)
-                self.up[f"{index}_{name}"] = nn.Parameter(torch.zeros(card.rank, linear.outputs))
+                down = nn.Parameter(torch.randn(linear.inputs, card.rank) * linear.inputs**-0.5)
+                up = nn.Parameter(torch.zeros(card.rank, linear.outputs))
+                self.down[f"{index}_{name}"], self.up[f"{index}_{name}"] = down, up
+                self._pairs[index, name] = down, up
         geometry = network.geometry
-        octaves = MAX_RATIO.bit_length() - 1
-        self.ratio_bias = nn.Parameter(torch.zeros(geometry.layers, geometry.kv_heads, octaves))
+        self.gaze = nn.Parameter(torch.zeros(geometry.layers, geometry.kv_heads, _OCTAVES + _CUES))
         self.to(geometry.device)
 
     def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor:
         if name not in _ADAPTED:
             return outputs
-        down, up = (weights[f"{layer}_{name}"].to(inputs.dtype) for weights in (self.down, self.up))
-        return torch.addmm(outputs, inputs @ down, up)
+        down, up = self._pairs[layer, name]
+        return outputs + (inputs.to(down.dtype) @ down @ up).to(outputs.dtype)
 
-    def bias(self, ratios: Sequence[int], lengths: Sequence[int]) -> Tensor:
-        """The bias for runs of slots at these ratios: [layers, kv_heads, slots]."""
-        octaves = torch.tensor([ratio.bit_length() - 1 for ratio in ratios])
-        per_slot = octaves.repeat_interleave(torch.tensor(lengths)).to(self.ratio_bias.device)
-        # Each doubling adds its own step, so rarely trained ratios resemble their neighbours.
-        return nn.functional.pad(self.ratio_bias.cumsum(-1), (1, 0)).index_select(2, per_slot)
+    def bias(self, runs: Sequence[Run]) -> Tensor:
+        """What to add to the attention scores of `runs`: [layers, kv_heads, slots]."""
+        traits = torch.zeros(sum(len(run.kv) for run in runs), _OCTAVES + _CUES)
+        shares = traits.split([len(run.kv) for run in runs])
+        for run, share in zip(runs, shares, strict=True):
+            # Each doubling adds its own step, so rarely trained ratios resemble their neighbours.
+            share[:, : run.ratio.bit_length() - 1] = 1
+            if run.cues is not None:
+                share[:, _OCTAVES:] = torch.from_numpy(run.cues)
+        return self.gaze @ traits.to(self.gaze).T
 
     def save(self, path: Path) -> None:
         tensors = {name: tensor.half().cpu() for name, tensor in self.state_dict().items()}
@@ -76,7 +95,7 @@ def fingerprint(network: Network) -> float:
 
 def load_reader(settings: Settings, model: LanguageModel) -> Reader | None:
     shipped = settings.reader == "auto"
-    path = WEIGHTS / "reader.safetensors" if shipped else Path(settings.reader)
+    path = WEIGHTS / "reader.safetensors" if shipped else Path(settings.reader).expanduser()
     if settings.reader == "none" or (shipped and (settings.adapter or not path.exists())):
         return None
     with explained(f"The reader {path}"), safe_open(path, "pt") as file:
@@ -91,4 +110,6 @@ def load_reader(settings: Settings, model: LanguageModel) -> Reader | None:
         with torch.random.fork_rng(devices=[]):
             reader = Reader(model.network, card)
         reader.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    return reader.to(model.network.geometry.dtype).requires_grad_(False)
+    # A float32 product's last bit depends on the batch, and rounding to int8 would magnify it.
+    dtype = torch.float64 if model.precision == "int8" else model.network.geometry.dtype
+    return reader.to(dtype).requires_grad_(False)

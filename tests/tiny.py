@@ -6,6 +6,10 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
+from fovea.models.chat import ChatFormat
+from fovea.models.model import LanguageModel
+from fovea.models.network import Network
+
 TEMPLATE = (
     "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n"
     "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -13,6 +17,11 @@ TEMPLATE = (
 WORDS = """the a of and to in every each tenant landlord supplier customer shall may must pay repair
 inspect deliver insure keep return notice rent deposit building garden goods invoice month year day
 written promptly annually before after during without reasonable""".split()  # noqa: SIM905
+UNCONDENSABLE = {
+    "gpt2": {"max_position_embeddings": 512},
+    "mamba": {},
+    "recurrent_gemma": {"num_hidden_layers": 3, "lru_width": 32, "attention_window_size": 256},
+}
 
 
 def prose(sentences, seed=0):
@@ -63,6 +72,17 @@ def model(architecture="llama", seed=0, **overrides):
         if name.endswith("bias") or "norm" in name:
             weight += 0.2 * torch.randn_like(weight)
     return built
+
+
+def language_model(architecture="llama", *, device="cpu", int8=False, **overrides):
+    """`model`, in our engine."""
+    network = Network(model(architecture, **overrides).to(device))
+    return LanguageModel.build("tiny", "1", network, ChatFormat(tokenizer()), int8=int8)
+
+
+def tokens(count, seed=0):
+    """Ordinary tokens: none is a chat marker."""
+    return random.Random(seed).choices(range(3, 448), k=count)
 
 
 def save(folder, architecture="llama", seed=0, **overrides):

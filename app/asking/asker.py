@@ -12,7 +12,6 @@ from fovea.answers import Answer, Event, Retrieved
 from fovea.asking.history import History
 from fovea.asking.readings import Reading, asks_of_each, retrieve
 from fovea.asking.sections import asks_for_overview, sections
-from fovea.errors import UsageError
 from fovea.ingest.records import Document
 from fovea.ingest.store import Store
 from fovea.progress import OnProgress
@@ -29,10 +28,6 @@ class Request:
     question: str
     documents: Sequence[Document]
     pinned: Sequence[tuple[str, int]] = ()
-
-    def __post_init__(self) -> None:
-        if not self.question.strip():
-            raise UsageError("The question is empty. Say what you want to know.")
 
 
 class Asker:

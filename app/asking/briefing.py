@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fovea.answers import MemoryUse, WindowUse
+from fovea.asking.cues import Cues, cues
 from fovea.asking.engine import Engine
 from fovea.asking.history import History
 from fovea.asking.readings import Reading
@@ -14,7 +15,7 @@ from fovea.models import prompts
 from fovea.models.decoding.search import Prompt
 from fovea.models.model import LanguageModel, PlainModel
 from fovea.models.plan import plan, slots
-from fovea.models.reader import Reader
+from fovea.models.reader import Reader, Run
 from fovea.models.windows import Window
 from fovea.settings import Settings
 
@@ -78,14 +79,17 @@ class _Briefer:
         # The background in reading order, earlier turns, then ever better windows.
         background = [key for key in self._windows if key in ratios and key not in close]
         order = background + [key for key in reversed(close) if key in ratios]
-        runs = [memories[name].recall(i, ratios[name, i], settings) for name, i in order]
-        run_ratios = [ratios[key] for key in order]
-        for place, run in ((len(background), earlier), (0, model.prefix)):
-            runs.insert(place, run)
-            run_ratios.insert(place, 1)
-        bias = self._reader and self._reader.bias(run_ratios, [len(run) for run in runs])
+        sharp = [key for key in order if ratios[key] == 1 and key in close]
+        cued = dict(zip(sharp, self._cues(sharp), strict=False))
+        runs = [
+            Run(memories[key[0]].recall(key[1], ratios[key], settings), ratios[key], cued.get(key))
+            for key in order
+        ]
+        runs = [Run(model.prefix), *runs[: len(background)], Run(earlier), *runs[len(background) :]]
+        bias = self._reader and self._reader.bias(runs)
         source = [token for key in reversed(close) for token in self._windows[key].tokens]
-        return self._finish(Prompt(runs, self._question, bias, source, self._decline()), ratios)
+        prompt = Prompt([run.kv for run in runs], self._question, bias, source, self._decline())
+        return self._finish(prompt, ratios)
 
     def as_text(self, history: History) -> Briefing:
         model, mode = self._engine.model, self._settings.mode
@@ -112,6 +116,12 @@ class _Briefer:
         return prompts.ask(
             reading.question, settings.instructions, trained=trained, decline=decline
         )
+
+    def _cues(self, keys: Sequence[Key]) -> list[Cues]:
+        if self._reader is None:
+            return []
+        pieces = [self._chat.pieces(self._windows[key].tokens) for key in keys]
+        return cues(self._reading.question, pieces)
 
     def _decline(self) -> dict[int, float]:
         if self._reader is None:

@@ -108,6 +108,8 @@ class Engine:
 
     def _condense_window(self, memory: DocumentMemory, index: int, settings: Settings) -> float:
         with self.turnstile.background():
+            if memory.holds(index, settings):  # Another thread got there first.
+                return self._tokens_per_second or 0
             started = time.perf_counter()
             memory.condense(index, settings)
             rate = len(memory.windows[index].tokens) / (time.perf_counter() - started)

@@ -11,6 +11,8 @@ from fovea.models.context import Context
 from fovea.models.decoding.search import Completion, Prompt, Search, Step
 from fovea.settings import Settings
 
+_STEPS_AHEAD = 8
+
 
 @dataclass(frozen=True, slots=True)
 class _Beam:
@@ -21,7 +23,10 @@ class _Beam:
 
 
 class BeamSearch(Search):
-    """All beams live in one context. Choosing among them changes masks and moves no KV."""
+    """All beams live in one context. Choosing among them changes masks and moves no KV.
+
+    Beams share most of their past, so the room for one answer seldom has to grow.
+    """
 
     def __init__(self, chat: ChatFormat, prompt: Prompt, settings: Settings) -> None:
         super().__init__(chat, prompt, settings)
@@ -33,16 +38,15 @@ class BeamSearch(Search):
         return [beam.tokens for beam in self._beams]
 
     def step(self, context: Context) -> Step:
+        if context.room < len(self._beams):
+            self._drop_dead_ends(context)
         placed = enumerate(self._beams, start=context.length)
         self._beams = beams = [replace(beam, slots=(*beam.slots, slot)) for slot, beam in placed]
-        device = context.geometry.device
         visible = torch.zeros(len(beams), context.length + len(beams), dtype=torch.bool)
         visible[:, : self.prompt_slots] = True
         visible.scatter_(1, torch.tensor([beam.slots for beam in beams]), True)
-        positions = torch.full(
-            [len(beams)], self.prompt_slots + len(beams[0].tokens) - 1, device=device
-        )
-        feed = context.feed_at(positions, visible.to(device))
+        positions = torch.full([len(beams)], self.prompt_slots + len(beams[0].tokens) - 1)
+        feed = context.feed_at(positions, visible)
         return Step([beam.tokens[-1] for beam in beams], feed, scored=len(beams))
 
     def advance(self, logits: Tensor) -> None:
@@ -74,6 +78,14 @@ class BeamSearch(Search):
         if not self._can_improve():
             self.completions = self._finished[: self.settings.n_best]
             self.text = self.completions[0].text
+
+    def _drop_dead_ends(self, context: Context) -> None:
+        live = sorted({slot for beam in self._beams for slot in beam.slots})
+        context.keep(self.prompt_slots, live, room=self.settings.beams * _STEPS_AHEAD)
+        moved = {slot: place for place, slot in enumerate(live, start=self.prompt_slots)}
+        self._beams = [
+            replace(beam, slots=tuple(moved[slot] for slot in beam.slots)) for beam in self._beams
+        ]
 
     def _score(self, beam: _Beam) -> float:
         return float(beam.total / len(beam.tokens) ** self.settings.length_penalty)

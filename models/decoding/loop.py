@@ -69,7 +69,7 @@ class _OwnPasses:
 
     def _assemble(self, search: Search) -> Context:
         prompt, settings = search.prompt, search.settings
-        room = len(prompt.tokens) + settings.beams * settings.max_tokens
+        room = len(prompt.tokens) + settings.max_tokens
         return Context(self._network.geometry, prompt.memory, room, prompt.bias)
 
 

@@ -1,0 +1,1 @@
+"""Training a reader adapter on question sets."""

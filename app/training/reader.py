@@ -1,0 +1,177 @@
+"""Trains a reader on the very prompts that `ask` assembles."""
+
+import hashlib
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from fovea.asking.briefing import brief
+from fovea.asking.engine import Engine
+from fovea.asking.history import History
+from fovea.asking.readings import Reading, passage_at, retrieve
+from fovea.errors import ModelError, UsageError
+from fovea.evaluation.datasets import QuestionSet
+from fovea.evaluation.predictions import Stored
+from fovea.ingest.records import Document, Passage
+from fovea.ingest.store import Store
+from fovea.library import Library
+from fovea.models.decoding.search import Prompt
+from fovea.models.model import LanguageModel
+from fovea.models.prompts import DECLINE
+from fovea.models.reader import Reader, ReaderCard, fingerprint
+from fovea.models.training.answers import answer_loss, lead_of, learning_rates
+from fovea.models.training.loop import optimise
+from fovea.progress import OnProgress, Progress
+from fovea.training.lessons import Lesson, lessons
+
+_CALIBRATION = 240  # validation questions
+_WRONGLY_DECLINED = 0.035  # the share of answerable ones that may be
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    steps: int
+    batch_size: int
+    learning_rate: float
+    rank: int
+    documents: int | None  # the most to use from each split of a set
+    seed: int
+
+
+def train_reader(
+    library: Library,
+    sets: Sequence[QuestionSet],
+    output: Path,
+    recipe: Recipe,
+    progress: OnProgress,
+) -> None:
+    """Train on the training documents, set when to decline on the validation ones, and save."""
+    training = _merged([_first(each.only("train"), recipe.documents) for each in sets])
+    validation = _merged([_shortest(each.only("validation")) for each in sets])
+    if not any(item.answers and not item.options for item in training.items):
+        raise UsageError(
+            "The data has no answerable question on a training document. Add more documents: "
+            "about six in ten are used for training."
+        )
+    tutor, size = _Tutor(library, recipe), recipe.batch_size
+    training = tutor.prepare(training, progress)
+    course = lessons(training, recipe.steps * size, random.Random(recipe.seed))
+    identity = repr((tutor.model.identity, library.settings, recipe, course))
+    for done in optimise(
+        tutor.reader,
+        learning_rates(tutor.reader, recipe.learning_rate),
+        lambda step: tutor.loss(course[step * size : (step + 1) * size], step),
+        recipe.steps,
+        output.with_suffix(".training"),
+        hashlib.sha256(identity.encode()).hexdigest(),
+    ):
+        progress(Progress("Training", done, recipe.steps))
+    tutor.calibrate(tutor.prepare(validation, progress), progress)
+    tutor.reader.save(output)
+
+
+class _Tutor:
+    def __init__(self, library: Library, recipe: Recipe) -> None:
+        self._library, self._seed = library, recipe.seed
+        self._settings = replace(library.settings, reader="none")
+        self._engine = Engine(Store(library.folder), self._settings)
+        self._documents: dict[str, Document] = {}
+        model = self._engine.model
+        if not isinstance(model, LanguageModel):
+            raise ModelError(f"{model.name} cannot take a reader. Use Llama, Mistral or Qwen.")
+        self.model = model
+        torch.manual_seed(recipe.seed)
+        card = ReaderCard(model.name, fingerprint(model.network), recipe.rank)
+        self.reader = self._engine.reader = Reader(model.network, card)
+
+    def prepare(self, questions: QuestionSet, progress: OnProgress) -> QuestionSet:
+        """Condense the documents, and give the questions with evidence in the stored text."""
+        stored = {name: Stored(self._library, name, t) for name, t in questions.texts.items()}
+        for name, each in stored.items():
+            self._documents[name] = each.document
+            for step in self._engine.condense(each.document, self._settings):
+                progress(step)
+        texts = {name: self._library.text(each.document) for name, each in stored.items()}
+        items = tuple(
+            replace(item, evidence=tuple(map(stored[item.document].locate, item.evidence)))
+            for item in questions.items
+        )
+        return QuestionSet(questions.name, texts, items)
+
+    def loss(self, batch: Sequence[Lesson], step: int) -> torch.Tensor:
+        rng, chat = random.Random(f"{self._seed} {step}"), self.model.chat
+        prompts = [self._prompt(lesson, self._reading(lesson, rng)) for lesson in batch]
+        end = min(chat.end_tokens & {*chat.between[:1]} or chat.end_tokens)
+        answers = [[*chat.encode(lesson.answer or DECLINE), end] for lesson in batch]
+        return answer_loss(self.model.network, self.reader, prompts, answers)
+
+    def calibrate(self, questions: QuestionSet, progress: OnProgress) -> None:
+        """Decline as readily as the allowance for answerable questions permits."""
+        items = [item for item in questions.items if item.answers and not item.options]
+        items = random.Random(self._seed).sample(items, min(len(items), _CALIBRATION))
+        refusal, leads = self.model.chat.encode(DECLINE)[0], []
+        for item in items:
+            lesson, scope = (
+                Lesson(item.document, item.question, None),
+                self._documents[item.document],
+            )
+            reading = retrieve(self._engine.store, item.question, [scope], self._settings)
+            with torch.no_grad():
+                prompt = self._prompt(lesson, reading)
+            leads.append(lead_of(refusal, self.model.network, self.reader, prompt))
+            progress(Progress("Calibrating", len(leads), len(items)))
+        if leads:
+            bias = -float(np.quantile(leads, 1 - _WRONGLY_DECLINED))
+            self.reader.card = replace(self.reader.card, decline_bias=bias)
+
+    def _prompt(self, lesson: Lesson, reading: Reading) -> Prompt:
+        settings = replace(self._settings, instructions=lesson.instructions)
+        return brief(self._engine, reading, settings, History(lesson.history)).prompt
+
+    def _reading(self, lesson: Lesson, rng: random.Random) -> Reading:
+        """What retrieval finds, with the evidence moved to where the lesson wants it."""
+        store, home = self._engine.store, self._documents[lesson.document]
+        scope = [home]
+        if lesson.answer and rng.random() < 0.12:  # Libraries hold more than one file.
+            others = list(self._documents.values())
+            scope = list(dict.fromkeys([home, *rng.sample(others, min(len(others), 4))]))
+            rng.shuffle(scope)
+        reading = retrieve(store, lesson.question, scope, self._settings)
+        holders = [
+            index
+            for index, window in enumerate(store.windows(home))
+            if any(window.start < span.end and span.start < window.end for span in lesson.evidence)
+        ]
+
+        def holds(passage: Passage) -> bool:
+            return passage.document == home.name and passage.index in holders
+
+        close = reading.passages[: reading.sharp + self._settings.near_misses]
+        if not holders or (lesson.placement == "as ranked" and any(map(holds, close))):
+            return reading
+        passages = [passage for passage in reading.passages if not holds(passage)]
+        if lesson.placement != "withheld":
+            # An answer that the memory lacks would teach guessing, so a miss is brought in.
+            place = reading.sharp if lesson.placement == "condensed" else reading.sharp - 1
+            passages.insert(max(0, place), passage_at(store, home, holders[0]))
+        return replace(reading, passages=tuple(passages), sharp=min(reading.sharp, len(passages)))
+
+
+def _first(questions: QuestionSet, count: int | None) -> QuestionSet:
+    return replace(questions, texts=dict(list(questions.texts.items())[:count]))
+
+
+def _shortest(questions: QuestionSet) -> QuestionSet:
+    """Two documents hold enough questions, and short ones are soonest condensed."""
+    by_length = sorted(questions.texts.items(), key=lambda named: len(named[1]))
+    return replace(questions, texts=dict(by_length[:2]))
+
+
+def _merged(sets: Sequence[QuestionSet]) -> QuestionSet:
+    texts = {name: text for each in sets for name, text in each.texts.items()}
+    items = tuple(item for each in sets for item in each.items if item.document in each.texts)
+    return QuestionSet("merged", texts, items)

@@ -1,0 +1,1 @@
+"""Fitting small weights on a frozen model."""

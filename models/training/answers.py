@@ -1,0 +1,56 @@
+"""What a reader is trained and calibrated on: the logits that follow prompts over memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fovea.models.context import Context
+from fovea.models.decoding.search import Prompt
+from fovea.models.network import Network
+from fovea.models.reader import Reader
+
+
+def learning_rates(reader: Reader, rate: float) -> list[dict[str, Any]]:
+    """`rate` is that of the half of each update that starts at zero (LoRA+, arXiv 2402.12354)."""
+    return [
+        {"params": list(reader.up.values()), "lr": rate},
+        {"params": list(reader.down.values()), "lr": rate / 8},
+        {"params": [reader.gaze], "lr": rate * 10},
+    ]
+
+
+def answer_loss(
+    network: Network, reader: Reader, prompts: Sequence[Prompt], answers: Sequence[list[int]]
+) -> Tensor:
+    """The negative log-likelihood of an answer, averaged over the batch."""
+    logits = _logits(network, reader, prompts, [answer[:-1] for answer in answers])
+    wanted = torch.tensor([token for answer in answers for token in answer], device=logits.device)
+    return F.cross_entropy(logits, wanted, reduction="sum") / len(answers)
+
+
+@torch.no_grad()
+def lead_of(token: int, network: Network, reader: Reader, prompt: Prompt) -> float:
+    """By how much `token` is ahead of every other way to open the answer."""
+    [logits] = _logits(network, reader, [prompt], [[]])
+    own, logits[token] = float(logits[token]), -torch.inf
+    return own - float(logits.max())
+
+
+def _logits(
+    network: Network, reader: Reader, prompts: Sequence[Prompt], given: Sequence[list[int]]
+) -> Tensor:
+    """For each prompt in turn, the logits after it and after each of its `given` tokens."""
+    rows = [prompt.tokens + tokens for prompt, tokens in zip(prompts, given, strict=True)]
+    feeds = [
+        Context(network.geometry, prompt.memory, len(tokens), prompt.bias).feed(len(tokens))
+        for prompt, tokens in zip(prompts, rows, strict=True)
+    ]
+    embedded = network.embed([token for tokens in rows for token in tokens])
+    hidden = network.forward(embedded, feeds, reader).hidden.split([len(each) for each in rows])
+    scored = [
+        share[len(prompt.tokens) - 1 :] for share, prompt in zip(hidden, prompts, strict=True)
+    ]
+    return network.logits(torch.cat(scored))

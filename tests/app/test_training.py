@@ -1,0 +1,112 @@
+"""`fovea train`, on a tiny random model and questions made up here."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import fovea
+from fovea.errors import ModelError, UsageError
+from fovea.evaluation.datasets import Item, QuestionSet, split_of
+from fovea.progress import ignore_progress
+from fovea.training.lessons import lessons
+from fovea.training.reader import Recipe, train_reader
+from tests import tiny
+from tests.ingest.shelf import run_fovea
+
+NAMES = [f"lease-{number}.txt" for number in range(40)]
+CHOSEN = {
+    split: [name for name in NAMES if split_of(name) == split][:2]
+    for split in ("train", "validation", "test")
+}
+
+
+def question_set(names):
+    texts, items = {}, []
+    for number, name in enumerate(names):
+        texts[name] = text = (
+            f"{tiny.prose(60, number)}The boiler is checked by Hartley Heating in May. "
+            f"The roof is checked by Moss Brothers in June. {tiny.prose(60, -number)}"
+        )
+        for question, answer in [
+            ("Who is it that checks the boiler?", "Hartley Heating"),
+            ("Who is it that checks the roof?", "Moss Brothers"),
+            ("How is the roof looked after?", "in June"),
+        ]:
+            span = text.index(answer), text.index(answer) + len(answer)
+            items.append(Item(f"{name} {question}", name, question, (answer,), (span,)))
+    return QuestionSet("leases", texts, tuple(items))
+
+
+QUESTIONS = question_set([name for names in CHOSEN.values() for name in names])
+RECIPE = Recipe(steps=14, batch_size=2, learning_rate=0.02, rank=4, documents=None, seed=0)
+
+
+def test_the_lessons_mix_every_kind():
+    course = lessons(QUESTIONS, 200, random.Random(0))
+    answers = {lesson.question: lesson.answer for lesson in course if lesson.answer}
+    assert len(course) == 200
+    assert Counter(lesson.placement for lesson in course).keys() == {
+        "as ranked",
+        "condensed",
+        "withheld",
+    }
+    assert 10 < sum(lesson.answer is None for lesson in course) < 50
+    assert (
+        answers["How is the roof looked after?"] == "The roof is checked by Moss Brothers in June."
+    )
+    assert answers["Is the boiler checked by Hartley Heating in May?"].startswith("The boiler is")
+    assert any(lesson.history and lesson.question.endswith(" roof?") for lesson in course)
+
+
+def test_training_learns_resumes_exactly_and_never_sees_test_documents(library, tmp_path):
+    def interrupt(progress):
+        if (progress.task, progress.done) == ("Training", 12):
+            raise KeyboardInterrupt
+
+    whole, broken, steps = tmp_path / "whole.safetensors", tmp_path / "broken.safetensors", []
+    train_reader(library, [QUESTIONS], whole, RECIPE, ignore_progress)
+    with pytest.raises(KeyboardInterrupt):
+        train_reader(library, [QUESTIONS], broken, RECIPE, interrupt)
+    train_reader(library, [QUESTIONS], broken, RECIPE, steps.append)
+
+    assert next(step.done for step in steps if step.task == "Training") == 10
+    torch.testing.assert_close(load_file(broken), load_file(whole), atol=0, rtol=0)
+    assert load_file(whole)["gaze"].any()
+    assert {d.name for d in library.documents()} == {*CHOSEN["train"], *CHOSEN["validation"]}
+    with pytest.raises(UsageError, match="other data or settings"):
+        train_reader(
+            library, [QUESTIONS.only("train")], whole, Recipe(1, 2, 0.1, 4, None, 0), print
+        )
+
+
+def test_the_command_trains_a_reader_that_changes_only_fovea_mode(
+    library, tiny_model, tmp_path, monkeypatch, capsys
+):
+    [name, _], data, output = CHOSEN["train"], tmp_path / "data", tmp_path / "reader.safetensors"
+    (data / "docs").mkdir(parents=True)
+    (data / "docs" / name).write_text("The rent is paid to the landlord.")
+    row = {"id": "1", "document": name, "question": "Who gets the rent?", "answers": ["landlord"]}
+    (data / "questions.jsonl").write_text(json.dumps(row))
+    flags = ["--model", tiny_model, "--steps", "40", "--batch-size", "1", "--learning-rate", "0.05"]
+
+    assert run_fovea(["train", data, "-o", output, *flags], monkeypatch, capsys).code == 0
+
+    asked = "Who gets the rent?", data / "docs" / name
+    with fovea.Library(model=tiny_model, reader=str(output), max_tokens=8) as trained:
+        assert trained.ask(*asked).text == "landlord" != library.ask(*asked).text
+        assert trained.ask(*asked, mode="rag").text == library.ask(*asked, mode="rag").text
+        assert trained.summarize(asked[1]).text == library.summarize(asked[1]).text
+    other = tiny.save(tmp_path / "other", seed=1)
+    with pytest.raises(ModelError, match="was trained for"):
+        fovea.Library(model=other, reader=str(output)).load()
+
+
+def test_data_with_no_training_question_is_refused(library, tmp_path):
+    with pytest.raises(UsageError, match="no answerable question"):
+        train_reader(
+            library, [QUESTIONS.only("test")], tmp_path / "reader.safetensors", RECIPE, print
+        )
