@@ -129,12 +129,10 @@ def _beside_condensing(client: httpx.Client, text: str, rounds: int) -> dict[str
     for question in _QUESTIONS[:rounds]:  # Warms the caches.
         _time_question(client, question)
     idle = [_time_question(client, question) for question in questions]
-    long = "\n\n".join(f"Copy {number}.\n\n{text}" for number in range(_COPIES))
-    client.post("/api/documents", files={"file": ("long.txt", long)}).raise_for_status()
-    while not _status(client)["condensing"]:
-        time.sleep(0.05)
     busy = []
     for number, question in enumerate(questions):
+        if not _status(client)["condensing"]:
+            _start_condensing(client, "\n\n".join([f"Round {number}.", *[text] * _COPIES]))
         time.sleep(0.5 + 2 * number / rounds)  # so that they arrive at all stages of a window
         busy.append(_time_question(client, question))
     delays = [slow - quick for (_, slow), (_, quick) in zip(busy, idle, strict=True)]
@@ -144,6 +142,12 @@ def _beside_condensing(client: httpx.Client, text: str, rounds: int) -> dict[str
         "Delay of a question by condensing, median (s)": statistics.median(delays),
         f"Delay of a question by condensing, longest of {rounds} (s)": max(delays),
     }
+
+
+def _start_condensing(client: httpx.Client, text: str) -> None:
+    client.post("/api/documents", files={"file": ("long.txt", text)}).raise_for_status()
+    while not _status(client)["condensing"]:
+        time.sleep(0.05)
 
 
 def _status(client: httpx.Client) -> dict[str, Any]:

@@ -162,7 +162,7 @@ def _sources(answer: Answer) -> str:
 
 
 def _ending(answer: Answer) -> dict[str, Any]:
-    tokens = [
+    tokens: list[dict[str, Any]] = [
         {"token": each.token, "logprob": each.logprob, "bytes": None, "top_logprobs": []}
         for each in answer.logprobs
     ]
