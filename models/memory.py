@@ -1,7 +1,8 @@
 """One document as a model remembers it: coarse KV for every window, fine KV as a cache."""
 
 import hashlib
-from collections.abc import Sequence
+from array import array
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 import torch
@@ -32,39 +33,46 @@ class DocumentMemory:
         self._keys: list[str] = []  # digests of everything that each window's KV depends on
         for window in windows:
             carried = self._keys[-1:] if condenser.recall else None
-            tokens = window.lead_in.tobytes(), window.tokens.tobytes()
+            tokens = array("i", window.lead_in).tobytes(), array("i", window.tokens).tobytes()
             self._keys.append(_digest(model.identity, condenser.identity, carried, tokens))
         self.shelf = shelf_of(folder, len(windows), _digest(self._keys))
+        self._everything = frozenset(range(len(windows)))
+        self._whole_at: object = None  # spares listing thousands of files for every question
 
-    def condensed(self, settings: Settings) -> set[int]:
+    def condensed(self, settings: Settings) -> Set[int]:
         """The windows whose coarse memory is all stored."""
         ratios = settings.coarse_ratios
+        state = ratios, self.shelf.changed_at()
+        if state == self._whole_at:
+            return self._everything
         counts = self.shelf.coarse_counts(ratios)
-        return {index for index, key in enumerate(self._keys) if counts[key] == len(ratios)}
-
-    def holds(self, index: int, settings: Settings) -> bool:
-        """Whether one window is among those that are condensed."""
-        key = self._keys[index]
-        return all(self.shelf.path("coarse", key, r).exists() for r in settings.coarse_ratios)
+        stored = {index for index, key in enumerate(self._keys) if counts[key] == len(ratios)}
+        self._whole_at = state if stored == self._everything else None
+        return stored
 
     def recall(self, index: int, ratio: int, settings: Settings) -> KV:
         kv = self._vault.get(self.shelf, self._keys[index], ratio)
-        return self.condense(index, settings)[ratio] if kv is None else kv
+        return self.condense([index], settings)[0][ratio] if kv is None else kv
+
+    @property
+    def is_sequential(self) -> bool:
+        """Whether a window can be read only after the one before."""
+        return self._condenser.recall > 0
 
     @torch.no_grad()
-    def condense(self, index: int, settings: Settings) -> dict[int, KV]:
-        """Read a window, and store it at every ratio that `settings` can ask for."""
-        window = self.windows[index]
+    def condense(self, indices: Sequence[int], settings: Settings) -> list[dict[int, KV]]:
+        """Read windows together, and store them at every ratio that `settings` can ask for."""
         tiers: dict[int, Tier] = {settings.low_ratio: "fine", settings.near_ratio: "fine"}
         tiers |= dict.fromkeys(settings.coarse_ratios, "coarse")
-        earlier, tokens = self._earlier(index, settings), window.tokens.tolist()
-        excess = sum(map(len, earlier)) + len(window.lead_in) + len(tokens) - self._room
-        lead_in = window.lead_in[max(0, excess) :].tolist()
-        read = self._condenser.condense(earlier, lead_in, tokens, tiers)
+        earlier = self._earlier(indices[0], settings)
+        room = self._room - sum(map(len, earlier))
+        windows = [_within(room, self.windows[index]) for index in indices]
+        read = self._condenser.condense(windows, tiers, earlier)
         # Rounding here, not at writing, is what makes a miss answer exactly as a hit does.
-        stored = {ratio: kv.stored() for ratio, kv in read.items()}
-        for ratio, tier in tiers.items():
-            self._vault.put(self.shelf, tier, self._keys[index], ratio, stored[ratio])
+        stored = [{ratio: kv.stored() for ratio, kv in window.items()} for window in read]
+        for index, window in zip(indices, stored, strict=True):
+            for ratio, tier in tiers.items():
+                self._vault.put(self.shelf, tier, self._keys[index], ratio, window[ratio])
         return stored
 
     def _earlier(self, index: int, settings: Settings) -> list[KV]:
@@ -73,8 +81,14 @@ class DocumentMemory:
         if first < index:
             # In order, so that a gap far back is filled by a loop and not by deep recursion.
             for missing in sorted(set(range(index)) - self.condensed(settings)):
-                self.condense(missing, settings)
+                self.condense([missing], settings)
         return [self.recall(before, MAX_RATIO, settings) for before in range(first, index)]
+
+
+def _within(room: int, window: Window) -> Window:
+    """The window, with as much of its lead-in as the model's positions allow."""
+    excess = len(window.lead_in) + len(window.tokens) - room
+    return Window(window.lead_in[max(0, excess) :], window.tokens)
 
 
 def _digest(*parts: object) -> str:

@@ -9,9 +9,11 @@ from functools import cached_property
 from cachetools import LRUCache
 
 from fovea.asking.turnstile import Turnstile
+from fovea.errors import ModelError
 from fovea.ingest.records import Document
 from fovea.ingest.store import Store
 from fovea.models.condensers import Condenser, load_condenser
+from fovea.models.devices import choose_device, out_of_memory
 from fovea.models.loading import load
 from fovea.models.memory import DocumentMemory
 from fovea.models.model import LanguageModel
@@ -24,6 +26,7 @@ from fovea.progress import OnProgress, Progress
 from fovea.settings import CondenserName, Settings
 
 _OPEN_DOCUMENTS = 32
+_WINDOWS_AT_ONCE = {"cuda": 16, "mps": 4}  # One already fills a CPU.
 
 
 @dataclass(slots=True)
@@ -43,11 +46,15 @@ class Engine:
         self.turnstile = Turnstile()
         if condensable:
             condensable.network.between_layers = self.turnstile.give_way
-        self._vault = Vault(Quota(store.folder, int(settings.disk_gb * 1e9)))
+        if condensable:
+            condensable.network.between_layers = self.turnstile.give_way
+        device = choose_device(settings.device)
+        self._vault = Vault(Quota(store.folder, int(settings.disk_gb * 1e9)), device)
+        self.batch = _WINDOWS_AT_ONCE.get(device.type, 1)  # windows that are condensed together
         self._condensers: dict[CondenserName, Condenser] = {}
         self._open: LRUCache[object, _Open] = LRUCache(_OPEN_DOCUMENTS)
         self._opening = threading.Lock()
-        self._tokens_per_second: float | None = None
+        self._tokens_per_second = 0.0
 
     @cached_property
     def reranker(self) -> Reranker:
@@ -70,18 +77,22 @@ class Engine:
         return opened.memories[name]
 
     def condense(self, document: Document, settings: Settings) -> Iterator[Progress]:
-        """Condense what is missing, a window per step, giving way to questions."""
+        """Condense what is missing, a batch per step, giving way to questions."""
         if not isinstance(self.model, LanguageModel):
             return
         memory, task = self.memory(document, settings), f"Condensing {document.name}"
-        missing = _missing(memory, settings)
-        for done, index in enumerate(missing, start=len(memory.windows) - len(missing)):
-            yield Progress(task, done, len(memory.windows))
+        missing, total, done = _missing(memory, settings), len(memory.windows), 0
+        while done < len(missing):
+            yield Progress(task, total - len(missing) + done, total)
             if not self.store.folder_of(document).exists():
                 return  # It was removed meanwhile.
-            self._condense_window(memory, index, settings)
+            batch = missing[done : done + (1 if memory.is_sequential else self.batch)]
+            if self._condense_batch(memory, batch, settings):
+                done += len(batch)
+            else:
+                task = f"Condensing {document.name} ({self.batch} at a time: memory is short)"
         if missing:
-            yield Progress(task, len(memory.windows), len(memory.windows))
+            yield Progress(task, total, total)
 
     def condense_if_quick(
         self, documents: Sequence[Document], settings: Settings, progress: OnProgress
@@ -93,9 +104,11 @@ class Engine:
         missing = [(memory, i) for memory in memories for i in _missing(memory, settings)]
         if not missing:
             return
-        rate = self._tokens_per_second or self._condense_window(*missing.pop(0), settings)
+        if not self._tokens_per_second:
+            first, index = missing.pop(0)
+            self._condense_batch(first, [index], settings)
         tokens = sum(len(memory.windows[index].tokens) for memory, index in missing)
-        if tokens <= rate * settings.wait or not settings.top_k:
+        if tokens <= self._tokens_per_second * settings.wait or not settings.top_k:
             for document in documents:
                 for step in self.condense(document, settings):
                     progress(step)
@@ -106,16 +119,23 @@ class Engine:
             self._open.clear()
             self._vault.forget()
 
-    def _condense_window(self, memory: DocumentMemory, index: int, settings: Settings) -> float:
-        with self.turnstile.background():
-            if memory.holds(index, settings):  # Another thread got there first.
-                return self._tokens_per_second or 0
+    def _condense_batch(self, memory: DocumentMemory, batch: list[int], settings: Settings) -> bool:
+        """False if memory ran out, in which case later batches are smaller."""
+        with self.turnstile.background(), out_of_memory() as ran_out:
             started = time.perf_counter()
-            memory.condense(index, settings)
-            rate = len(memory.windows[index].tokens) / (time.perf_counter() - started)
-        # The best rate, because short windows and a cold start both understate it.
-        self._tokens_per_second = max(rate, self._tokens_per_second or 0)
-        return rate
+            memory.condense(batch, settings)
+            tokens = sum(len(memory.windows[index].tokens) for index in batch)
+            # The best rate, because short windows and a cold start both understate it.
+            rate = tokens / (time.perf_counter() - started)
+            self._tokens_per_second = max(rate, self._tokens_per_second)
+        if ran_out:
+            if len(batch) == 1:
+                raise ModelError(
+                    f"{self.model.name} ran out of memory on a single window. "
+                    "Close other programs, or choose a smaller model."
+                )
+            self.batch = len(batch) // 2
+        return not ran_out
 
     def _opened(self, document: Document, settings: Settings) -> _Open:
         starts = tuple(span.start for span in self.store.windows(document))
