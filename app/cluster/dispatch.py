@@ -186,7 +186,8 @@ def _result(future: Any, worker: str) -> Any:
 
 
 def _calls(settings: Settings) -> Calls:
-    model, options = {}, {}
+    model: dict[str, Any] = {}
+    options: dict[str, Any] = {}
     for setting in fields(settings):
         group = model if setting.metadata["group"] == "Model" else options
         group[setting.name] = getattr(settings, setting.name)
@@ -211,7 +212,9 @@ def _connected(scheduler: str) -> Iterator[Any]:
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         try:
             yield client
-        except (OSError, CancelledError) as error:
+        except Exception as error:  # A client that has closed fails in many ways.
+            if client.status == "running" and not isinstance(error, OSError | CancelledError):
+                raise
             raise FoveaError(
                 f"The connection to the scheduler at {scheduler} was lost. "
                 "Run the command again when it is back; it will resume."

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -33,7 +32,6 @@ def plan(
     """In the order of the rows. `recipe` stands for the model and the settings."""
     found = finder.find([*documents, *(row.document for row in rows if row.document)])
 
-    @cache
     def scopes_of(reference: DocumentRef | None) -> list[tuple[Scope, str]]:
         if reference:
             scopes = found[reference]
@@ -44,10 +42,11 @@ def plan(
         scopes = scopes if each else [together(scopes, str(reference or _ALL))]
         return [(scope, _digest(recipe, scope.name, scope.documents)) for scope in scopes]
 
+    targets = {named: scopes_of(named) for named in dict.fromkeys(row.document for row in rows)}
     cells = []
     asked: Counter[tuple[str, str]] = Counter()  # A repeated question gets a sample of its own.
     for row in rows:
-        for scope, digest in scopes_of(row.document):
+        for scope, digest in targets[row.document]:
             asked[digest, row.question] += 1
             key = _digest(digest, row.question, asked[digest, row.question])
             cells.append(Cell(row.id, row.question, scope, key))

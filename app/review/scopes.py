@@ -73,7 +73,7 @@ class Finder:
             return None
         # Spreadsheets made on Windows write paths with backslashes.
         spellings = os.fspath(reference), os.fspath(reference).replace("\\", "/")
-        for folder in filter(None, (".", self.beside)):
+        for folder in (Path(), self.beside or Path()):
             for spelling in spellings:
                 path = Path(folder, os.path.expanduser(spelling))  # noqa: PTH111 (never raises)
                 if os.path.exists(path):  # noqa: PTH110 (never raises)

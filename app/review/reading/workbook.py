@@ -72,7 +72,7 @@ def _sheets(data: bytes) -> dict[str, list[table.Record]]:
 def _records(values: Worksheet, typed: Worksheet) -> list[table.Record]:
     rows: dict[int, dict[int, str]] = {}
     # Not iter_rows, which would create every cell up to the farthest one that has a style.
-    for (row, column), cell in sorted(values._cells.items()):  # type: ignore[attr-defined]
+    for (row, column), cell in sorted(values._cells.items()):
         never_calculated = cell.value is None and cell.data_type == "n"
         if text := _text(typed.cell(row, column).value if never_calculated else cell.value):
             rows.setdefault(row, {})[column] = text

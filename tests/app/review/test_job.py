@@ -212,3 +212,19 @@ def test_a_damaged_journal_is_explained_and_left(library, files, tmp_path):
     with pytest.raises(FoveaError, match="Delete that file"):
         library.review(["Rent?"], files[0], output=tmp_path / "out.csv")
     assert journal.exists()
+
+
+def test_windows_condensed_meanwhile_are_not_read_again(library, files):
+    """As when the web page's background thread is on the same document."""
+    written = []
+
+    def stamps():
+        return {path: path.stat().st_ino for path in library.folder.rglob("coarse/*")}
+
+    def overtake(step):
+        if step.task.startswith("Condensing") and not written:
+            library.condense()
+            written.append(stamps())
+
+    library.review(["Rent?"], files[0], progress=overtake)
+    assert written[0] and stamps() == written[0]

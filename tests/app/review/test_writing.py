@@ -103,7 +103,7 @@ def test_the_page_is_a_grid_with_evidence_in_each_cell(review, tmp_path):
         ["error", "unasked", "answered"],
     ]
     [evidence] = page.xpath("//details/figure")
-    assert list(evidence.itertext()) == ["The rent is due monthly.", "a.pdf, p. ii (PDF page 2)"]
+    assert list(evidence.itertext()) == ["The rent is due monthly.", "p. ii (PDF page 2)"]
 
 
 def test_the_page_shows_markup_as_text_and_fetches_nothing(awkward, tmp_path):
