@@ -16,7 +16,7 @@ _COMMENT = re.compile(r"^ *(#|//).*", re.MULTILINE)
 
 
 def looks_like_json(text: str) -> bool:
-    return bool(_OPENING.match(text))
+    return bool(_OPENING.match(_COMMENT.sub("", text)))
 
 
 def from_items(items: Iterable[Any]) -> Iterator[Row]:

@@ -98,7 +98,7 @@ def test_json_in_any_layout(saved):
     assert read(records) == ROWS
     assert read(saved("q.jsonl", "\n\n".join(map(json.dumps, records)), "utf-8-sig")) == ROWS
     assert read(saved("q.json", json.dumps(records, indent=2))) == ROWS
-    assert read(io.BytesIO("".join(map(json.dumps, records)).encode())) == ROWS
+    assert read(io.BytesIO("".join(["// Draft\n", *map(json.dumps, records)]).encode())) == ROWS
 
 
 def test_records_from_a_data_frame():
