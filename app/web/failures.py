@@ -3,7 +3,7 @@
 import logging
 import re
 
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from fovea import errors
 
@@ -55,10 +55,13 @@ def error_json(error: Exception) -> dict[str, dict[str, str]]:
     return {"error": {"message": sentence(error), "type": kind, "code": code}}
 
 
-def error_response(error: Exception) -> JSONResponse:
+def error_response(error: Exception, *, plain: bool = False) -> Response:
+    """JSON for a program, or a `plain` sentence for a browser to show."""
     status, _ = _kind(error)
     # This makes a browser ask for the password.
     headers = {"WWW-Authenticate": 'Basic realm="Fovea", charset="UTF-8"'} if status == 401 else {}
+    if plain:
+        return PlainTextResponse(sentence(error), status, headers)
     return JSONResponse(error_json(error), status, headers)
 
 

@@ -32,10 +32,11 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_API = re.compile(r"/(api|v1)/.+")
 _STATIC = re.compile(r"/(assets|static|svelte)/.+")
 # Gradio has more routes, some of which fetch addresses or record runs. These are all a page needs.
 _ROUTES = re.compile(
-    rf"/(api|v1)/.+|{_STATIC.pattern}|/(config|theme\.css|favicon\.ico|manifest\.json)?"
+    rf"{_API.pattern}|{_STATIC.pattern}|/(config|theme\.css|favicon\.ico|manifest\.json)?"
     r"|/gradio_api/(info|app_id|queue/(join|data)|run/predict|heartbeat/\w+|cancel|reset"
     r"|upload|upload_progress|file=(?P<file>.+))/?",
     re.DOTALL,
@@ -65,7 +66,9 @@ class Guard:
             else:
                 await self._app(scope, _replay(await self._body(request), receive), send)
         except Refusal as refusal:
-            await error_response(refusal)(scope, receive, send)
+            await error_response(refusal, plain=not _API.fullmatch(scope["path"]))(
+                scope, receive, send
+            )
         except ClientDisconnect:
             pass
 

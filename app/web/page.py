@@ -129,7 +129,7 @@ class Page:
         asks = [self._send.click, self._question.submit, self._summarise.click]
         asks.append(self._panes["welcome"].select)  # a suggested question
         self._on([self._blocks.load, gr.Timer(1).tick], self._refresh, trigger_mode="once")
-        self._on([self._filter.input], self._on_filter, self._filter, trigger_mode="always_last")
+        self._on([self._filter.change], self._on_filter, self._filter, trigger_mode="always_last")
         self._on(clicks, self._on_click)
         self._on([self._stop.click], self._on_stop)
         self._on([self._files.upload], self._on_upload, self._files, queue=True)

@@ -200,17 +200,17 @@ class TestGuard:
         assert allowed.status_code == 200
         assert "default-src 'self'" in allowed.headers["Content-Security-Policy"]
         assert allowed.headers["Cache-Control"] == "no-store"
-        assert failure(client.get(path, headers={"Host": "other.invalid"})) == (403, "foreign_host")
+        assert client.get(path, headers={"Host": "other.invalid"}).status_code == 403
         for origin in (other_site.url, "null"):
-            assert failure(client.get(path, headers={"Origin": origin})) == (403, "foreign_origin")
+            assert client.get(path, headers={"Origin": origin}).status_code == 403
 
     def test_gradio_neither_fetches_nor_records(self, client, other_site):
-        assert failure(client.get(f"/gradio_api/file={other_site.url}/a")) == (403, "foreign_file")
+        assert client.get(f"/gradio_api/file={other_site.url}/a").status_code == 403
         remote = {"path": f"{other_site.url}/a", "meta": {"_type": "gradio.FileData"}}
         joined = client.post("/gradio_api/queue/join", json={"data": [None, [remote]]})
-        assert failure(joined) == (403, "foreign_file")
+        assert joined.status_code == 403
         for path in (f"/gradio_api/proxy={other_site.url}", "/gradio_api/runs", "/docs"):
-            assert failure(client.get(path)) == (404, "unknown_route")
+            assert client.get(path).status_code == 404
         config = client.get("/config").json()
         assert not config["analytics_enabled"] and not config["run_history"]
         assert not other_site.visits
@@ -220,13 +220,16 @@ class TestGuard:
         assert client.get(f"/gradio_api/file={result}").text == "a,b"
         result.unlink()
         for private in files_in(server.service.library.folder):
-            assert failure(client.get(f"/gradio_api/file={private}")) == (403, "foreign_file")
+            assert client.get(f"/gradio_api/file={private}").status_code == 403
 
     def test_sizes_are_bounded(self, client, server):
         assert failure(upload(client, "big.txt", "word " * 250_000)) == (413, "too_large")
         assert failure(ask(client, "word " * 500_000)) == (413, "too_large")
         chunked = client.post("/gradio_api/upload", content=iter([b"endless"]))
-        assert failure(chunked) == (411, "length_needed")
+        assert chunked.status_code == 411
+
+        too_much = client.post("/gradio_api/upload", files={"files": ("a", "word " * 250_000)})
+        assert too_much.text.startswith("An upload may take at most 1 MB.")
 
         def leave(number):
             files = {"files": ("left.txt", str(number) * 900_000)}

@@ -139,6 +139,18 @@ def test_several_files_with_a_locked_and_a_bad_one(page, server, tmp_path):
     expect(page.locator("#desk")).not_to_contain_text("bees")
 
 
+def test_a_long_list_is_filtered_and_unticked(page, client):
+    for number in range(12):
+        upload(client, f"note {number}.txt", f"Note {number}.")
+    expect(page.locator(".document")).to_have_count(12)
+    page.get_by_placeholder("Filter by name").fill("NOTE 1")
+    expect(page.locator(".document .name")).to_have_text([f"note {n}.txt" for n in (1, 10, 11)])
+    button(page, "Untick all").click()
+    expect(page.locator("#shelf h2")).to_contain_text("0 of 12")
+    send(page, RENT)
+    expect(page.get_by_role("alert")).to_contain_text("Tick at least one")
+
+
 def test_progress_unread_pages_and_printed_numbers(page, server, tmp_path, monkeypatch):
     def scan(canvas):
         canvas.drawInlineImage(Image.effect_noise((60, 60), 90), 0, 0, 612, 792)
