@@ -113,9 +113,7 @@ class Conversation:
 
 def in_full(question: str, earlier: Sequence[str]) -> str:
     """A follow-up, behind the last question that could stand alone."""
-    if not earlier or not question.strip():
-        return question
-    if asks_for_overview(question) or not leans_on_last(question):
+    if not earlier or asks_for_overview(question) or not leans_on_last(question):
         return question
     topic = next((asked for asked in reversed(earlier) if not leans_on_last(asked)), earlier[-1])
     return question if asks_for_overview(topic) else f"{topic} {question}"
