@@ -1,8 +1,10 @@
 """What new tokens attend to: assembled memory, followed by the tokens fed since."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -11,12 +13,14 @@ from fovea.errors import UsageError
 from fovea.models.kv import KV
 from fovea.models.rotary import Rotary
 
+_SHORT_RUN = 32
+
 
 @dataclass(frozen=True, slots=True)
 class Geometry:
     """The shape of a model's attention."""
 
-    layers: int
+    devices: tuple[torch.device, ...]  # of each layer
     heads: int
     kv_heads: int
     head_dim: int
@@ -24,7 +28,12 @@ class Geometry:
     rotary: Rotary
 
     @property
+    def layers(self) -> int:
+        return len(self.devices)
+
+    @property
     def device(self) -> torch.device:
+        """Where a pass starts and ends."""
         return self.rotary.frequencies.device
 
     @property
@@ -49,18 +58,19 @@ class Context:
         self.geometry = geometry
         self.length = sum(map(len, memory))
         shape = (geometry.layers, geometry.kv_heads, self.length + room, geometry.head_dim)
-        keys = torch.empty(shape, dtype=geometry.dtype, device=geometry.device)
-        values = torch.empty_like(keys)
-        start = 0
-        for run in memory:
+        keys, values, start = _buffer(shape, geometry), _buffer(shape, geometry), 0
+        for run in _gathered(memory):
             slots = slice(start, start := start + len(run))
             keys[:, :, slots], values[:, :, slots] = run.keys, run.values
-        rotate = geometry.rotary.at(torch.arange(self.length, device=geometry.device))
-        # A layer at a time stays within the processor's cache; autograd prefers one large step.
-        for layers in [slice(None)] if keys.requires_grad else range(geometry.layers):
-            keys[layers, :, : self.length] = rotate(keys[layers, :, : self.length])
-        self.keys, self.values = list(keys.unbind()), list(values.unbind())
-        self.bias = None if bias is None else list(F.pad(bias, (0, room)).to(keys).unbind())
+        rotation = geometry.rotary.at(torch.arange(self.length, device=geometry.device))
+        for layer in keys:  # One at a time stays within the processor's cache.
+            rotation.turn_(layer[:, : self.length])
+        self.keys, self.values = self._spread(keys), self._spread(values)
+        self.bias = None if bias is None else self._spread(F.pad(bias, (0, room)).to(keys))
+
+    def _spread(self, layers: Tensor) -> list[Tensor]:
+        devices = self.geometry.devices
+        return [layer.to(device) for layer, device in zip(layers.unbind(), devices, strict=True)]
 
     @property
     def nbytes(self) -> int:
@@ -114,31 +124,59 @@ class Feed:
     mask: Tensor | None  # added to the scores: [rows * heads per kv head, length + rows]
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return self.positions.shape[0]
+
+    @property
+    def reach(self) -> int:
+        """How many slots attention runs over."""
+        return self.context.length + len(self)
+
+    def write(self, buffer: Tensor, rows: Tensor) -> None:
+        buffer[:, self.context.length : self.reach] = rows
 
     def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Attend from rotated [heads, rows, head_dim], giving [rows, heads * head_dim]."""
         context, rows = self.context, len(self)
-        old, new = slice(context.length), slice(context.length, context.length + rows)
+        old, seen = slice(context.length), slice(self.reach)
         # Heads that share a kv head become extra rows, so keys are read once and never repeated.
         queries = queries.unflatten(0, (len(keys), -1)).transpose(1, 2).flatten(1, 2)
-        mask = self.mask
+        mask = None if self.mask is None else self.mask.to(queries.device)
         if context.bias is not None:
-            bias = context.bias[layer][:, None, : new.stop]
+            bias = context.bias[layer][:, None, seen]
             mask = bias if mask is None else bias + mask
         all_keys, all_values = context.keys[layer], context.values[layer]
         if torch.is_grad_enabled():
             memory = all_keys[:, old], all_values[:, old]
             mixed = _attend_for_training(queries, memory, (keys, values), mask)
         else:
-            all_keys[:, new], all_values[:, new] = keys, values
+            self.write(all_keys, keys)
+            self.write(all_values, values)
             mixed = F.scaled_dot_product_attention(
                 queries[None],
-                all_keys[None, :, : new.stop],
-                all_values[None, :, : new.stop],
+                all_keys[None, :, seen],
+                all_values[None, :, seen],
                 None if mask is None else mask.view(1, -1, *mask.shape[-2:]),
             )[0]
         return mixed.unflatten(1, (rows, -1)).transpose(0, 1).flatten(1)
+
+
+def _buffer(shape: tuple[int, ...], geometry: Geometry) -> Tensor:
+    if geometry.device.type != "cpu":
+        return torch.empty(shape, dtype=geometry.dtype, device=geometry.device)
+    # numpy asks for huge pages and torch does not; faulting in small ones costs more than the copy.
+    raw = np.empty((*shape[:-1], shape[-1] * geometry.dtype.itemsize), dtype=np.uint8)
+    return torch.from_numpy(raw).view(geometry.dtype)
+
+
+def _gathered(memory: Sequence[KV]) -> Iterator[KV]:
+    """The same slots, with neighbouring short runs joined, since each copy has a fixed cost."""
+
+    def kind(run: KV) -> tuple[bool, torch.dtype, torch.device]:
+        return len(run) < _SHORT_RUN, run.keys.dtype, run.keys.device
+
+    for (short, *_), group in groupby(memory, key=kind):
+        runs = list(group)
+        yield from [KV.join(runs)] if short else runs
 
 
 def _attend_for_training(

@@ -1,5 +1,9 @@
 """Where a model runs, and at what precision."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import psutil
 import torch
 
@@ -9,6 +13,8 @@ from fovea.models.linear import cpu_has_bfloat16
 from fovea.settings import CPU_MODEL, GPU_MODEL, Precision
 
 _GPU_MODEL_NEEDS = 12 * 2**30
+_SHARE_FOR_WEIGHTS = 0.85
+_EXHAUSTED = re.compile("out of memory|can't allocate memory")
 
 
 def choose_device(name: str) -> torch.device:
@@ -55,3 +61,27 @@ def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0]
     return int(psutil.virtual_memory().available)
+
+
+def room_for(size: int, device: torch.device) -> dict[torch.device, int]:
+    """The devices that weights of `size` bytes may use, and how many bytes of each.
+
+    Plain "cuda" spreads over every card if the first is too small.
+    """
+    if device != torch.device("cuda") or size <= free_bytes(device):
+        return {device: free_bytes(device)}
+    cards = (torch.device("cuda", index) for index in range(torch.cuda.device_count()))
+    return {card: int(free_bytes(card) * _SHARE_FOR_WEIGHTS) for card in cards}
+
+
+@contextmanager
+def out_of_memory() -> Iterator[list[str]]:
+    """Ends the block if a device's memory runs out, and leaves the message in the list."""
+    messages: list[str] = []
+    try:
+        yield messages
+    except (RuntimeError, MemoryError) as error:
+        # Only CUDA has an exception of its own for it.
+        if isinstance(error, RuntimeError) and not _EXHAUSTED.search(str(error)):
+            raise
+        messages.append(str(error))

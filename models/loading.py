@@ -30,9 +30,13 @@ def load(settings: Settings) -> LanguageModel | PlainModel:
     folder = fetch(name)
     with explained(name):
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        _refuse_oversized(name, config, dtype, device)
+        placement = _placement(name, config, dtype, device)
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        model, version, soft_prompt = _weights(name, folder, dtype, device), revision(folder), None
+        model, version, soft_prompt = (
+            _weights(name, folder, dtype, placement),
+            revision(folder),
+            None,
+        )
         ends = model.generation_config.eos_token_id
         chat = ChatFormat(tokenizer, ends if isinstance(ends, list) else [ends])
         if settings.adapter:
@@ -107,26 +111,31 @@ def explained(name: str) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _weights(name: str, folder: Path, dtype: torch.dtype, device: torch.device) -> Any:
+def _weights(name: str, folder: Path, dtype: torch.dtype, placement: dict[str, Any]) -> Any:
     model, report = transformers.AutoModelForCausalLM.from_pretrained(
-        folder, dtype=dtype, device_map=device, trust_remote_code=False, output_loading_info=True
+        folder, dtype=dtype, trust_remote_code=False, output_loading_info=True, **placement
     )
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"{name} lacks weights such as {missing[0]}. Download it again.")
     return model.eval().requires_grad_(False)
 
 
-def _refuse_oversized(name: str, config: Any, dtype: torch.dtype, device: torch.device) -> None:
+def _placement(name: str, config: Any, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
+    """Where transformers should put the weights. A model that cannot fit is refused unread."""
     if getattr(config, "quantization_config", None):
         raise ModelError(f"{name} is quantised. Use the model that it was made from.")
     with torch.device("meta"):
         parameters = transformers.AutoModelForCausalLM.from_config(config).num_parameters()
-    needed, free = parameters * dtype.itemsize, devices.free_bytes(device)
-    if needed > free:
+    needed = parameters * dtype.itemsize
+    room = devices.room_for(needed, device)
+    if needed > (free := sum(room.values())):
         raise ModelError(
             f"{name} needs {needed / 2**30:,.1f} GiB, but {device} has {free / 2**30:,.1f} GiB "
             f"free. Close other programs or choose a smaller model, such as {CPU_MODEL}."
         )
+    if len(room) == 1:
+        return {"device_map": device}
+    return {"device_map": "auto", "max_memory": {card.index: size for card, size in room.items()}}
 
 
 def _first_line(error: Exception) -> str:

@@ -50,6 +50,11 @@ class DocumentMemory:
         self._whole_at = state if stored == self._everything else None
         return stored
 
+    def holds(self, index: int, settings: Settings) -> bool:
+        """Whether one window is among those that are condensed."""
+        key = self._keys[index]
+        return all(self.shelf.path("coarse", key, r).exists() for r in settings.coarse_ratios)
+
     def recall(self, index: int, ratio: int, settings: Settings) -> KV:
         kv = self._vault.get(self.shelf, self._keys[index], ratio)
         return self.condense([index], settings)[0][ratio] if kv is None else kv

@@ -67,7 +67,7 @@ class Network:
         config, body = model.config, model.model
         self.embeddings: Tensor = body.embed_tokens.weight.detach()
         self.geometry = Geometry(
-            layers=len(body.layers),
+            devices=tuple(layer.input_layernorm.weight.device for layer in body.layers),
             heads=config.num_attention_heads,
             kv_heads=config.num_key_value_heads,
             head_dim=body.layers[0].self_attn.head_dim,
@@ -81,6 +81,7 @@ class Network:
         # Releasing each layer as it is fused keeps a single copy of the weights.
         self.layers = [_layer(body.layers.pop(0)) for _ in range(self.geometry.layers)]
         self._norm = _norm(body.norm)
+        self._norm_device, self._head_device = body.norm.weight.device, model.lm_head.weight.device
         self._head = Linear.fuse(model.lm_head)
         self.between_layers: Callable[[], None] = lambda: None  # where a pass may be paused
 
@@ -110,7 +111,7 @@ class Network:
         return self.embeddings[torch.tensor(tokens, dtype=torch.long, device=self.geometry.device)]
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return self._head(self._norm(hidden)).float()
+        return self._head(self._norm(hidden.to(self._norm_device)).to(self._head_device)).float()
 
     def forward(
         self, hidden: Tensor, feeds: Sequence[Feed], adapter: Adapter | None = None
@@ -119,24 +120,38 @@ class Network:
 
         Without gradients, each context grows by its rows. With them, contexts stay as they were.
         """
-        rotate = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
+        home, devices = self.geometry.device, self.geometry.devices
+        rotation = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
+        rotations = {device: rotation.to(device) for device in set(devices)}
         keys, values = [], []
-        for index in range(self.geometry.layers):
+        for index, device in enumerate(devices):
             self.between_layers()
-            hidden, key, value = self._run_layer(index, hidden, feeds, rotate, adapter)
-            keys.append(key)
-            values.append(value)
+            hidden, key, value = self._run_layer(
+                index, hidden.to(device), feeds, rotations[device], adapter
+            )
+            keys.append(key.to(home))
+            values.append(value.to(home))
         if not torch.is_grad_enabled():
             for feed in feeds:
                 feed.context.length += len(feed)
         return Pass(hidden, keys, values)
 
-    @torch.no_grad()
     def read(self, rows: Tensor, memory: Sequence[KV] = ()) -> KV:
         """The keys and values of embedded `rows`, read behind `memory`."""
-        context = Context(self.geometry, memory, room=len(rows))
-        chunks = rows.split(CHUNK)
-        return KV.join([self.forward(chunk, [context.feed(len(chunk))]).kv for chunk in chunks])
+        return self.read_together([(rows, memory)])[0]
+
+    @torch.no_grad()
+    def read_together(self, texts: Sequence[tuple[Tensor, Sequence[KV]]]) -> list[KV]:
+        """As `read`, for texts that share their passes."""
+        contexts = {Context(self.geometry, memory, len(rows)): rows for rows, memory in texts}
+        read: dict[Context, list[KV]] = {context: [] for context in contexts}
+        for start in range(0, max(map(len, contexts.values())), CHUNK):
+            chunks = {c: rows[start:][:CHUNK] for c, rows in contexts.items() if start < len(rows)}
+            feeds = [context.feed(len(chunk)) for context, chunk in chunks.items()]
+            kv, first = self.forward(torch.cat(list(chunks.values())), feeds).kv, 0
+            for feed in feeds:
+                read[feed.context].append(kv[first : (first := first + len(feed))])
+        return [KV.join(runs) for runs in read.values()]
 
     def _run_layer(
         self,
@@ -154,15 +169,22 @@ class Network:
 
         fused = project("qkv", layer.attention_norm(hidden))
         heads = fused.unflatten(1, (-1, geometry.head_dim)).transpose(0, 1)  # [heads, rows, dim]
-        queries, keys, values = heads.split([geometry.heads, geometry.kv_heads, geometry.kv_heads])
+        turning, values = heads[: -geometry.kv_heads], heads[-geometry.kv_heads :]
         if layer.head_norms:
-            queries, keys = layer.head_norms[0](queries), layer.head_norms[1](keys)
-        sizes = [len(feed) for feed in feeds]
-        shares = (part.split(sizes, dim=1) for part in (rotate(queries), rotate(keys), values))
-        mixed = [feed.attend(index, *share) for feed, *share in zip(feeds, *shares, strict=True)]
-        hidden = hidden + project("out", torch.cat(mixed))
+            parts = zip(layer.head_norms, turning.split(geometry.heads), strict=True)
+            turning = torch.cat([norm(part) for norm, part in parts])
+        turned, mixed, first = rotate(turning), [], 0
+        for feed in feeds:
+            own = slice(first, first := first + len(feed))
+            queries, keys = turned[: geometry.heads, own], turned[geometry.heads :, own]
+            mixed.append(feed.attend(index, queries, keys, values[:, own]))
+        hidden = hidden + project("out", torch.cat(mixed) if len(mixed) > 1 else mixed[0])
         gate, up = project("gate_up", layer.mlp_norm(hidden)).chunk(2, dim=-1)
-        return hidden + project("down", layer.activation(gate) * up), keys, values
+        return (
+            hidden + project("down", layer.activation(gate) * up),
+            turning[geometry.heads :],
+            values,
+        )
 
 
 def _layer(source: Any) -> Layer:

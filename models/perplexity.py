@@ -17,6 +17,7 @@ from fovea.models.kv import KV
 from fovea.models.model import LanguageModel
 from fovea.models.network import CHUNK
 from fovea.models.sink import SinkCache
+from fovea.models.windows import Window
 from fovea.settings import MAX_RATIO, CondenserName
 
 MethodName = Literal["full", "sliding", "sink", "reread"] | CondenserName
@@ -174,7 +175,7 @@ class Condensed(_Afresh):
         lead_in = list(text.tokens[max(0, start - text.step // _STRIDES_PER_LEAD_IN) : start])
         earlier = self._carried[max(0, len(self._carried) - condenser.recall) :]
         tokens, ratios = text.step_before(start + text.step), {self._ratio, MAX_RATIO}
-        condensed = condenser.condense(earlier, lead_in, tokens, ratios)
+        [condensed] = condenser.condense([Window(lead_in, tokens)], ratios, earlier)
         self._carried = [*earlier, condensed[MAX_RATIO].stored()]
         self._memory.append(condensed[self._ratio].stored())
         room = text.model.positions - len(text.model.prefix) - text.cache - 1

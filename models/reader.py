@@ -70,7 +70,7 @@ class Reader(nn.Module):
         if name not in _ADAPTED:
             return outputs
         down, up = self._pairs[layer, name]
-        return outputs + (inputs.to(down.dtype) @ down @ up).to(outputs.dtype)
+        return outputs + (inputs.to(down) @ down @ up).to(outputs)
 
     def bias(self, runs: Sequence[Run]) -> Tensor:
         """What to add to the attention scores of `runs`: [layers, kv_heads, slots]."""

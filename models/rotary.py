@@ -17,6 +17,17 @@ class Rotation:
         """Turn [..., positions, head_dim]."""
         return heads * self.cos + heads.roll(heads.shape[-1] // 2, dims=-1) * self.sin
 
+    def turn_(self, heads: Tensor) -> None:
+        """The same in place, in half the passes over memory."""
+        first, second = heads.chunk(2, dim=-1)
+        cos, sin = self.cos.chunk(2, dim=-1)[1], self.sin.chunk(2, dim=-1)[1]
+        carried = first * sin
+        first.mul_(cos).addcmul_(second, sin, value=-1)
+        torch.addcmul(carried, second, cos, out=second)
+
+    def to(self, device: torch.device) -> "Rotation":
+        return Rotation(self.cos.to(device), self.sin.to(device))
+
 
 @dataclass(frozen=True, slots=True)
 class Rotary:

@@ -24,6 +24,12 @@ class Shelf:
     def path(self, tier: Tier, window: str, ratio: int) -> Path:
         return self.folder / tier / f"{window}-{ratio}{SUFFIX}"
 
+    def changed_at(self) -> int | None:
+        """When a coarse file last came or went."""
+        with suppress(FileNotFoundError):
+            return (self.folder / "coarse").stat().st_mtime_ns
+        return None
+
     def coarse_counts(self, ratios: tuple[int, ...] | None = None) -> Counter[str]:
         """For each window, how many of `ratios` (by default, of any) are in the coarse tier."""
         try:

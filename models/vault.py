@@ -18,10 +18,10 @@ _RESIDENT_BYTES = 256 * 2**20
 
 
 class Vault:
-    """A library's KV files, with recently used coarse ones kept in RAM."""
+    """A library's KV files, with recently used coarse ones kept on the model's device."""
 
-    def __init__(self, quota: Quota) -> None:
-        self._quota = quota
+    def __init__(self, quota: Quota, device: torch.device) -> None:
+        self._quota, self._device = quota, device
         self._resident: LRUCache[tuple[Shelf, str, int], KV] = LRUCache(
             _RESIDENT_BYTES, lambda kv: kv.nbytes
         )
@@ -32,7 +32,8 @@ class Vault:
         if (kv := read(shelf.path("coarse", window, ratio))) is not None:
             if kv.nbytes <= _RESIDENT_BYTES:
                 # A copy, because a mapped file would stay open and could change under us.
-                self._resident[shelf, window, ratio] = KV(kv.keys.clone(), kv.values.clone())
+                kv = KV(*(half.to(self._device, copy=True) for half in (kv.keys, kv.values)))
+                self._resident[shelf, window, ratio] = kv
             return kv
         path = shelf.path("fine", window, ratio)
         with suppress(OSError):

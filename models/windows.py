@@ -13,8 +13,8 @@ _LONGEST_WORD = 30
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    lead_in: "array[int]"  # read for context, and then dropped
-    tokens: "array[int]"
+    lead_in: Sequence[int]  # read for context, and then dropped
+    tokens: Sequence[int]
 
 
 def tokenise(chat: ChatFormat, text: str, starts: Sequence[int], lead_in: int) -> list[Window]:

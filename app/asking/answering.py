@@ -11,10 +11,14 @@ from fovea.asking.history import History
 from fovea.asking.readings import Reading
 from fovea.asking.replies import Part, combine, labelled
 from fovea.asking.sections import pages_read
+from fovea.errors import ModelError
 from fovea.models.decoding.loop import Decoder
+from fovea.models.devices import out_of_memory
 from fovea.models.model import LanguageModel
 from fovea.progress import OnProgress
 from fovea.settings import Settings
+
+_SMALLEST_BUDGET = 64
 
 
 @dataclass(slots=True)
@@ -49,19 +53,54 @@ def run(
     # A pass runs with the reader or without it, so summaries decode apart from questions.
     for reader in dict.fromkeys(reader_for(engine, job.readings[0], settings) for job in jobs):
         group = [job for job in jobs if reader_for(engine, job.readings[0], settings) is reader]
-        work = [(job, reading) for job in group for reading in job.readings]
+        yield from _within_memory(engine, group, settings, started, ())
+
+
+def _within_memory(
+    engine: Engine, jobs: Sequence[Job], settings: Settings, started: float, notes: tuple[str, ...]
+) -> Iterator[None]:
+    """Decode the jobs. When memory runs out, halve the batch, and then a lone job's budget."""
+    with out_of_memory() as ran_out:
+        yield from _decode(engine, jobs, settings, started, notes)
+    if not ran_out:
+        return
+    jobs = [job for job in jobs if job.answer is None]
+    shown = any(job.text for job in jobs)
+    slots = max((part.briefing.memory.slots for job in jobs for part in job.parts), default=0)
+    for job in jobs:
+        job.parts, job.finished = [], []
+    if len(jobs) > 1:
+        note = "Memory ran out, so fewer questions were decoded together."
+        for half in (jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]):
+            yield from _within_memory(engine, half, settings, started, (note,))
+    elif settings.mode == "fovea" and slots >= 2 * _SMALLEST_BUDGET and not shown:
+        smaller = replace(settings, budget=slots // 2)
+        note = f"Memory ran out, so the budget was lowered to {smaller.budget:,} slots."
+        yield from _within_memory(engine, jobs, smaller, started, (note,))
+    else:
+        raise ModelError(
+            f"{engine.model.name} ran out of memory while answering. "
+            "Close other programs, lower --budget or --beams, or choose a smaller model."
+        )
+
+
+def _decode(
+    engine: Engine, jobs: Sequence[Job], settings: Settings, started: float, notes: tuple[str, ...]
+) -> Iterator[None]:
+    work = [(job, reading) for job in jobs for reading in job.readings]
+    with engine.turnstile.question():
+        briefings = [brief(engine, reading, settings, job.history) for job, reading in work]
+    reader = reader_for(engine, work[0][1], settings)
+    decoder = Decoder(engine.model, [briefing.prompt for briefing in briefings], settings, reader)
+    for (job, reading), briefing, search in zip(work, briefings, decoder.searches, strict=True):
+        job.parts.append(Part(reading, replace(briefing, notes=notes + briefing.notes), search))
+    while not decoder.done:
         with engine.turnstile.question():
-            briefings = [brief(engine, reading, settings, job.history) for job, reading in work]
-        decoder = Decoder(engine.model, [b.prompt for b in briefings], settings, reader)
-        for (job, reading), *rest in zip(work, briefings, decoder.searches, strict=True):
-            job.parts.append(Part(reading, *rest))
-        while not decoder.done:
-            with engine.turnstile.question():
-                decoder.step()
-            for job in group:
-                if job.answer is None:
-                    _collect(engine, job, started - job.retrieval_s)
-            yield
+            decoder.step()
+        for job in jobs:
+            if job.answer is None:
+                _collect(engine, job, started - job.retrieval_s)
+        yield
 
 
 def _collect(engine: Engine, job: Job, started: float) -> None:

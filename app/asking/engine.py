@@ -46,11 +46,9 @@ class Engine:
         self.turnstile = Turnstile()
         if condensable:
             condensable.network.between_layers = self.turnstile.give_way
-        if condensable:
-            condensable.network.between_layers = self.turnstile.give_way
         device = choose_device(settings.device)
         self._vault = Vault(Quota(store.folder, int(settings.disk_gb * 1e9)), device)
-        self.batch = _WINDOWS_AT_ONCE.get(device.type, 1)  # windows that are condensed together
+        self._batch = _WINDOWS_AT_ONCE.get(device.type, 1)
         self._condensers: dict[CondenserName, Condenser] = {}
         self._open: LRUCache[object, _Open] = LRUCache(_OPEN_DOCUMENTS)
         self._opening = threading.Lock()
@@ -86,11 +84,11 @@ class Engine:
             yield Progress(task, total - len(missing) + done, total)
             if not self.store.folder_of(document).exists():
                 return  # It was removed meanwhile.
-            batch = missing[done : done + (1 if memory.is_sequential else self.batch)]
+            batch = missing[done : done + (1 if memory.is_sequential else self._batch)]
             if self._condense_batch(memory, batch, settings):
                 done += len(batch)
             else:
-                task = f"Condensing {document.name} ({self.batch} at a time: memory is short)"
+                task = f"Condensing {document.name} ({self._batch} at a time: memory is short)"
         if missing:
             yield Progress(task, total, total)
 
@@ -122,6 +120,8 @@ class Engine:
     def _condense_batch(self, memory: DocumentMemory, batch: list[int], settings: Settings) -> bool:
         """False if memory ran out, in which case later batches are smaller."""
         with self.turnstile.background(), out_of_memory() as ran_out:
+            if all(memory.holds(index, settings) for index in batch):
+                return True  # Another thread got there first.
             started = time.perf_counter()
             memory.condense(batch, settings)
             tokens = sum(len(memory.windows[index].tokens) for index in batch)
@@ -134,7 +134,7 @@ class Engine:
                     f"{self.model.name} ran out of memory on a single window. "
                     "Close other programs, or choose a smaller model."
                 )
-            self.batch = len(batch) // 2
+            self._batch = len(batch) // 2
         return not ran_out
 
     def _opened(self, document: Document, settings: Settings) -> _Open:

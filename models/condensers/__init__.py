@@ -7,6 +7,7 @@ from fovea.errors import ModelError
 from fovea.models.condensers.select import Select
 from fovea.models.kv import KV
 from fovea.models.model import LanguageModel
+from fovea.models.windows import Window
 from fovea.settings import CondenserName
 
 
@@ -22,9 +23,12 @@ class Condenser(Protocol):
         """How many preceding windows it reads the coarse memory of."""
 
     def condense(
-        self, earlier: Sequence[KV], lead_in: list[int], tokens: list[int], ratios: Collection[int]
-    ) -> dict[int, KV]:
-        """ceil(tokens / ratio) slots for each ratio. Ratio 1 is the window's own KV."""
+        self, windows: Sequence[Window], ratios: Collection[int], earlier: Sequence[KV] = ()
+    ) -> list[dict[int, KV]]:
+        """For each window, ceil(tokens / ratio) slots at each ratio. Ratio 1 is its own KV.
+
+        The windows are read together, each behind `earlier` and unaware of the others.
+        """
 
 
 def load_condenser(name: CondenserName, model: LanguageModel) -> Condenser:

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from fovea.models.kv import KV
 from fovea.models.model import LanguageModel
 from fovea.models.plan import slots
+from fovea.models.windows import Window
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,18 +24,22 @@ class Select:
     recall = 0
 
     def condense(
-        self, earlier: Sequence[KV], lead_in: list[int], tokens: list[int], ratios: Collection[int]
-    ) -> dict[int, KV]:
-        network = self.model.network
-        read = network.read(network.embed(lead_in + tokens), [self.model.prefix, *earlier])
-        raw = read[len(lead_in) :]
-        directions = F.normalize(raw.keys.float(), dim=-1)
-        typicality = (directions @ directions.mean(dim=2)[..., None])[..., 0]
-        ranking = typicality.argsort(dim=-1, stable=True)  # [layers, kv_heads, tokens]
-        return {
-            ratio: raw if ratio == 1 else _keep(raw, ranking[..., : slots(len(tokens), ratio)])
-            for ratio in ratios
-        }
+        self, windows: Sequence[Window], ratios: Collection[int], earlier: Sequence[KV] = ()
+    ) -> list[dict[int, KV]]:
+        network, memory = self.model.network, [self.model.prefix, *earlier]
+        texts = [(network.embed([*window.lead_in, *window.tokens]), memory) for window in windows]
+        read = zip(windows, network.read_together(texts), strict=True)
+        return [_at_ratios(kv[len(window.lead_in) :], ratios) for window, kv in read]
+
+
+def _at_ratios(raw: KV, ratios: Collection[int]) -> dict[int, KV]:
+    directions = F.normalize(raw.keys.float(), dim=-1)
+    typicality = (directions @ directions.mean(dim=2)[..., None])[..., 0]
+    ranking = typicality.argsort(dim=-1, stable=True)  # [layers, kv_heads, tokens]
+    return {
+        ratio: raw if ratio == 1 else _keep(raw, ranking[..., : slots(len(raw), ratio)])
+        for ratio in ratios
+    }
 
 
 def _keep(raw: KV, chosen: Tensor) -> KV:

@@ -8,11 +8,14 @@ from torch import Tensor
 
 from fovea.models.context import Context
 from fovea.models.decoding.beams import BeamSearch
+from fovea.models.decoding.replay import Replay, record
 from fovea.models.decoding.search import Prompt, Search, Step
 from fovea.models.decoding.single import SingleSearch
 from fovea.models.model import LanguageModel, PlainModel
 from fovea.models.network import CHUNK, Adapter, Network
 from fovea.settings import Settings
+
+_RECORD_AFTER = 12  # tokens
 
 
 class Decoder:
@@ -40,7 +43,7 @@ class Decoder:
     def done(self) -> bool:
         return all(search.completions for search in self.searches)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def step(self) -> None:
         """One pass through the model for every unfinished search."""
         searches = [search for search in self.searches if not search.completions]
@@ -55,17 +58,29 @@ class _OwnPasses:
     def __init__(self, network: Network, adapter: Adapter | None) -> None:
         self._network, self._adapter = network, adapter
         self._contexts: dict[Search, Context] = {}
+        self._replay: Replay | None = None
 
     def __call__(self, searches: Sequence[Search]) -> Sequence[Tensor]:
         network = self._network
         self._contexts = {s: self._contexts.get(s) or self._assemble(s) for s in searches}
         steps = [_next_step(search, context) for search, context in self._contexts.items()]
+        if len(steps) == 1 and (replay := self._replay_for(searches[0], steps[0])):
+            return [replay(steps[0].tokens[0])]
         rows = network.embed([token for step in steps for token in step.tokens])
         hidden = network.forward(rows, [step.feed for step in steps], self._adapter).hidden
         shares = zip(hidden.split([len(step.tokens) for step in steps]), steps, strict=True)
         scored = torch.cat([share[len(share) - step.scored :] for share, step in shares])
         logits = network.logits(scored) if len(scored) else scored
         return logits.split([step.scored for step in steps])
+
+    def _replay_for(self, search: Search, step: Step) -> Replay | None:
+        """A recorded pass, once a lone answer on one GPU is long enough to repay recording."""
+        context = step.feed.context
+        if len(step.tokens) > 1 or search.settings.beams > 1:
+            return None
+        if self._replay is None and context.length - search.prompt_slots >= _RECORD_AFTER:
+            self._replay = record(self._network, context, self._adapter)
+        return self._replay
 
     def _assemble(self, search: Search) -> Context:
         prompt, settings = search.prompt, search.settings

@@ -206,7 +206,7 @@ def test_bad_input_leaves_the_library_unchanged(library, lease, tmp_path):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("options", [{}, {"beams": 3}, {"mode": "rag"}])
+@pytest.mark.parametrize("options", [{}, {"beams": 3}, {"mode": "rag"}, {"max_tokens": 40}])
 def test_cuda_answers_as_the_cpu_does(library, lease, tiny_model, tmp_path, options):
     expected = library.ask(QUESTION, lease, **options)
     settings = {"model": tiny_model, "device": "cuda", "max_tokens": 8}

@@ -132,3 +132,14 @@ def test_int8_is_chosen_unasked_only_for_the_measured_model(monkeypatch):
     assert not devices.choose_int8("auto", cuda, CPU_MODEL)
     with pytest.raises(ModelError, match="x86"):
         devices.choose_int8("int8", cuda, CPU_MODEL)
+
+
+def test_a_model_larger_than_one_card_is_spread_over_all(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (150_000, 150_000))
+    config, cuda = tiny.model().config, torch.device("cuda")
+    assert loading._placement("tiny", config, torch.bfloat16, cuda) == {"device_map": cuda}
+    spread = loading._placement("tiny", config, torch.float32, cuda)
+    assert (spread["device_map"], spread["max_memory"].keys()) == ("auto", {0, 1})
+    with pytest.raises(ModelError, match="smaller model"):
+        loading._placement("tiny", config, torch.float32, torch.device("cuda:0"))

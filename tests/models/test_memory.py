@@ -33,13 +33,13 @@ class Counting:
 
 
 def remember(model, folder, condenser=None, windows=WINDOWS, limit=10**9):
-    vault = Vault(Quota(folder, limit))
+    vault = Vault(Quota(folder, limit), torch.device("cpu"))
     return DocumentMemory(model, condenser or Counting(model), vault, folder, windows)
 
 
 def fill(memory):
     for index in range(len(memory.windows)):
-        memory.condense(index, SETTINGS)
+        memory.condense([index], SETTINGS)
     return memory
 
 
@@ -50,12 +50,21 @@ def same(first, second):
 @pytest.mark.parametrize("name", ["select"])
 def test_one_reading_gives_every_ratio(model, name):
     condenser, tokens = load_condenser(name, model), tiny.tokens(130)
-    together = condenser.condense([], [5, 6], tokens, [1, 2, 3, 128])
+    window = Window([5, 6], tokens)
+    [together] = condenser.condense([window], [1, 2, 3, 128])
     for ratio, kv in together.items():
         assert len(kv) == slots(130, ratio)
-        assert same(kv, condenser.condense([], [5, 6], tokens, [ratio])[ratio])
+        assert same(kv, condenser.condense([window], [ratio])[0][ratio])
     network = model.network
     assert same(together[1], network.read(network.embed([5, 6, *tokens]), [model.prefix])[2:])
+
+
+@pytest.mark.parametrize("name", ["select"])
+def test_windows_read_together_equal_windows_read_alone(model, name):
+    condenser, windows = load_condenser(name, model), [*WINDOWS, Window([], tiny.tokens(1100))]
+    for window, together in zip(windows, condenser.condense(windows, [1]), strict=True):
+        [alone] = condenser.condense([window], [1])
+        torch.testing.assert_close(together[1].values, alone[1].values, atol=1e-4, rtol=1e-4)
 
 
 def test_each_window_is_read_once_even_across_processes(model, tmp_path):

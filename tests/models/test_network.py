@@ -2,12 +2,16 @@
 
 import pytest
 import torch
+import transformers
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 from fovea.errors import UsageError
-from fovea.models.context import Context
+from fovea.models.context import Context, Feed
 from fovea.models.int8 import Int8Linear, int8_available
+from fovea.models.kv import KV
 from fovea.models.linear import Linear
 from fovea.models.model import prefix_tokens
+from fovea.models.network import Network
 from tests import tiny
 
 SCALINGS = {
@@ -94,6 +98,27 @@ def test_every_tensor_follows_the_weights_to_another_device():
     model = tiny.language_model(device="meta")
     stored = assembled(tiny.language_model(), [tiny.tokens(20)])[1].stored()
     assert logits_behind(model, [model.prefix, stored], tiny.tokens(4)).is_meta
+
+
+def test_layers_may_lie_on_different_devices():
+    """Fake tensors compute nothing either, but tell numbered devices apart as GPUs do."""
+    config = tiny.model().config
+    with FakeTensorMode(), torch.no_grad():
+        with torch.device("meta:1"):
+            source = transformers.LlamaForCausalLM(config)
+        with torch.device("meta:2"):
+            source.model.layers[1] = transformers.LlamaForCausalLM(config).model.layers[1]
+        network = Network(source)
+        stored = KV(torch.zeros(2, 2, 5, 8), torch.zeros(2, 2, 5, 8))
+        context = Context(network.geometry, [stored], 1, torch.zeros(2, 2, 5))
+        feed = Feed(
+            context, torch.full([1], 5, device="meta:1"), torch.zeros(1, 6, device="meta:1")
+        )
+        result = network.forward(network.embeddings[:1], [feed])
+        assert [layer.device.index for layer in context.keys] == [1, 2]
+        assert (
+            result.kv.keys.device == network.logits(result.hidden).device == context.keys[0].device
+        )
 
 
 def outlying_rows(count):
