@@ -7,8 +7,8 @@ FTS5 first picks candidates by the query's rarer terms.
 import json
 import math
 import sys
-from collections.abc import Mapping, Sequence, Set
-from itertools import accumulate
+from collections.abc import Container, Mapping, Sequence, Set
+from itertools import accumulate, pairwise
 from sqlite3 import Row
 
 from rank_bm25 import BM25Okapi
@@ -21,6 +21,7 @@ from fovea.ingest.terms import content_terms, is_prefix, terms
 
 _SCORED_WHOLE = 3_000  # windows
 _CANDIDATES = 100  # more than were asked for, since commoner terms can still change the order
+_PHRASE, _PHRASES = 0.5, 8  # their weight beside single terms, and the most in a query
 _POSTINGS = 20_000  # FTS5's time goes with the number of windows that hold the terms it is given
 
 
@@ -29,6 +30,7 @@ class _Scorer(BM25Okapi):  # type: ignore[misc]
 
     def __init__(self, windows: Sequence[Row]) -> None:
         self._places = [(window["document"], window["end"]) for window in windows]
+        self._lines = [f" {window['terms']} " for window in windows]
         super().__init__([window["terms"].split(" ") for window in windows], k1=1.2, b=0.75)
 
     def _calc_idf(self, holders: Mapping[str, int]) -> None:
@@ -36,12 +38,18 @@ class _Scorer(BM25Okapi):  # type: ignore[misc]
 
     def weigh(self, holders: Mapping[str, int], total: int) -> None:
         """Set each term's weight from how many of `total` windows hold it."""
-        self.idf = {t: math.log1p((total - n + 0.5) / (n + 0.5)) for t, n in holders.items()}
+        self.idf = {term: _idf(count, total) for term, count in holders.items()}
+        self._total = total
 
-    def best(self, query: Query, wanted: Sequence[str], top_k: int) -> list[Passage]:
+    def best(self, query: Query, text: str, wanted: Sequence[str], top_k: int) -> list[Passage]:
         weights = {term: self.idf[term] for term in wanted if term in self.idf}
         exact = self.get_scores([term for term in weights if not is_prefix(term)])
         scores = (exact + self.get_scores(list(filter(is_prefix, weights)))) * (exact > 0)
+        for first, second in _phrases(text, weights):
+            # A phrase earns only as much as it is rarer than its rarer word.
+            holders = [i for i, line in enumerate(self._lines) if f" {first} {second} " in line]
+            rarity = _idf(len(holders), self._total) - max(weights[first], weights[second])
+            scores[holders] += _PHRASE * max(0, rarity)
         order: list[int] = [i for i in (-scores).argsort(kind="stable")[:top_k] if scores[i] > 0]
         return [_passage(query, *self._places[i], float(scores[i]), weights) for i in order]
 
@@ -65,7 +73,7 @@ class Searcher:
         else:
             within = _ids(documents) if len(documents) < len(library) else None
             scorer = _narrowed(query, wanted, library, within, top_k)
-        return scorer.best(query, wanted, top_k) if scorer else []
+        return scorer.best(query, text, wanted, top_k) if scorer else []
 
     def _whole(self, query: Query, documents: list[Row]) -> _Scorer:
         last = self._last  # read once, as another thread may replace it
@@ -87,6 +95,16 @@ def _query_terms(text: str, languages: Set[str]) -> list[str]:
     found = {term for language in languages for term in terms(text, language)}
     dropped = {term for word in grammar for language in languages for term in terms(word, language)}
     return sorted(found - dropped or found)
+
+
+def _idf(holders: int, total: int) -> float:
+    return math.log1p((total - holders + 0.5) / (holders + 0.5))
+
+
+def _phrases(text: str, wanted: Container[str]) -> list[tuple[str, str]]:
+    """Neighbouring English words of a query, such as "notice period"."""
+    pairs = dict.fromkeys(pairwise(terms(text)))
+    return [pair for pair in pairs if all(t.isascii() and t in wanted for t in pair)][:_PHRASES]
 
 
 def _narrowed(

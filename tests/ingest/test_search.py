@@ -105,3 +105,8 @@ def test_search_sees_what_another_store_changed(store, shelve, tmp_path):
     assert found(store, "apples") == ["a.txt"]
     Store(store.folder).add(write(tmp_path / "a.txt", "Pears."))
     assert (found(store, "apples"), found(store, "pears")) == ([], ["a.txt"])
+
+
+def test_a_phrase_outranks_its_scattered_words(store, shelve):
+    shelve(a="notice of the notice and period", b="period of notice", c="the notice period is long")
+    assert found(store, "What is the notice period?")[0] == "c.txt"
