@@ -20,9 +20,10 @@ class ChatFormat:
         # Without its added tokens, a tokenizer cannot turn any text into a chat marker.
         plain = json.loads(self._full.to_str()) | {"added_tokens": [], "truncation": None}
         self._plain = Tokenizer.from_str(json.dumps(plain | {"padding": None}))
-        self.opening, self.past_closing, self.between, self.closing = (
+        parts: list[list[int]] = [
             self._full.encode(part, add_special_tokens=False).ids for part in _template(tokenizer)
-        )
+        ]
+        self.opening, self.past_closing, self.between, self.closing = parts
         markers = self._full.get_added_tokens_decoder()
         turn_end = [t for t in self.between[:1] if t in markers and markers[t].special]
         self.end_tokens = frozenset({*end_tokens, *turn_end, tokenizer.eos_token_id} - {None})

@@ -157,7 +157,7 @@ class Feed:
                 all_values[None, :, seen],
                 None if mask is None else mask.view(1, -1, *mask.shape[-2:]),
             )[0]
-        return mixed.unflatten(1, (rows, -1)).transpose(0, 1).flatten(1)
+        return torch.unflatten(mixed, 1, (rows, -1)).transpose(0, 1).flatten(1)
 
 
 def _buffer(shape: tuple[int, ...], geometry: Geometry) -> Tensor:

@@ -9,6 +9,7 @@ arXiv 2404.00456). Every row is then scaled on its own, so it is unaffected by i
 import math
 import warnings
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -64,13 +65,12 @@ class Int8Linear(PackedLinear):
         return torch.addcmul(self._offset, product, peaks, out=product)
 
 
-def _pack(weight: Tensor) -> torch.ScriptObject:
+def _pack(weight: Tensor) -> Any:
     steps = weight.abs().amax(dim=1).clamp_min(_TINY) / _WEIGHT_LEVELS
     zeros = torch.zeros(len(weight), dtype=torch.long)
     with warnings.catch_warnings(action="ignore"):  # Deprecated; see int8_available.
         rounded = torch.quantize_per_channel(weight, steps, zeros, 0, torch.qint8)
-    packed: torch.ScriptObject = torch.ops.quantized.linear_prepack(rounded, None)
-    return packed
+    return torch.ops.quantized.linear_prepack(rounded, None)
 
 
 def _floored(sizes: Tensor) -> Tensor:

@@ -52,7 +52,7 @@ class PackedLinear(Linear, ABC):
 
     def __call__(self, rows: Tensor) -> Tensor:
         if rows.requires_grad and torch.is_grad_enabled():
-            product: Tensor = _PackedProduct.apply(rows, self)
+            product: Tensor = _PackedProduct.apply(rows, self)  # type: ignore[no-untyped-call]
             return product
         return self._multiply(rows)
 

@@ -112,9 +112,10 @@ def explained(name: str) -> Iterator[None]:
 
 
 def _weights(name: str, folder: Path, dtype: torch.dtype, placement: dict[str, Any]) -> Any:
-    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+    loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype=dtype, trust_remote_code=False, output_loading_info=True, **placement
     )
+    model, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"{name} lacks weights such as {missing[0]}. Download it again.")
     return model.eval().requires_grad_(False)

@@ -4,6 +4,7 @@ import hashlib
 from array import array
 from collections.abc import Sequence, Set
 from pathlib import Path
+from typing import get_args
 
 import torch
 
@@ -54,6 +55,10 @@ class DocumentMemory:
         """Whether one window is among those that are condensed."""
         key = self._keys[index]
         return all(self.shelf.path("coarse", key, r).exists() for r in settings.coarse_ratios)
+
+    def has(self, index: int, ratio: int) -> bool:
+        """Whether a window is stored at this ratio, in either tier."""
+        return any(self.shelf.path(t, self._keys[index], ratio).exists() for t in get_args(Tier))
 
     def recall(self, index: int, ratio: int, settings: Settings) -> KV:
         kv = self._vault.get(self.shelf, self._keys[index], ratio)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from fovea.answers import Answer, Timing
-from fovea.asking.briefing import brief, reader_for
+from fovea.asking.briefing import brief, close_windows, reader_for
 from fovea.asking.engine import Engine
 from fovea.asking.history import History
 from fovea.asking.readings import Reading
@@ -88,6 +88,9 @@ def _decode(
     engine: Engine, jobs: Sequence[Job], settings: Settings, started: float, notes: tuple[str, ...]
 ) -> Iterator[None]:
     work = [(job, reading) for job in jobs for reading in job.readings]
+    if settings.mode == "fovea" and isinstance(engine.model, LanguageModel):
+        for _, reading in work:
+            yield from _read_misses(engine, reading, settings)
     with engine.turnstile.question():
         briefings = [brief(engine, reading, settings, job.history) for job, reading in work]
     reader = reader_for(engine, work[0][1], settings)
@@ -101,6 +104,16 @@ def _decode(
             if job.answer is None:
                 _collect(engine, job, started - job.retrieval_s)
         yield
+
+
+def _read_misses(engine: Engine, reading: Reading, settings: Settings) -> Iterator[None]:
+    """Fill the fine cache a window per step, so that cancelling never waits for several."""
+    memories = {document.name: engine.memory(document, settings) for document in reading.documents}
+    for (name, index), ratio in close_windows(reading, settings).items():
+        if not memories[name].has(index, ratio):
+            with engine.turnstile.question():
+                memories[name].condense([index], settings)
+            yield
 
 
 def _collect(engine: Engine, job: Job, started: float) -> None:

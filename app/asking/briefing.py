@@ -38,6 +38,13 @@ def reader_for(engine: Engine, reading: Reading, settings: Settings) -> Reader |
     return engine.reader if settings.mode == "fovea" and reading.section is None else None
 
 
+def close_windows(reading: Reading, settings: Settings) -> dict[Key, int]:
+    """The retrieved windows and the near misses, best first, with the ratios wanted for them."""
+    near = settings.near_misses if settings.background and reading.sharp else 0
+    runners_up = dict.fromkeys(_keys(reading.passages[reading.sharp :][:near]), settings.near_ratio)
+    return dict.fromkeys(_keys(reading.retrieved), settings.low_ratio) | runners_up
+
+
 def brief(engine: Engine, reading: Reading, settings: Settings, history: History) -> Briefing:
     briefer, model = _Briefer(engine, reading, settings), engine.model
     if settings.mode == "fovea" and isinstance(model, LanguageModel):
@@ -62,11 +69,7 @@ class _Briefer:
     def from_memory(self, model: LanguageModel, history: History) -> Briefing:
         settings, reading = self._settings, self._reading
         memories = {d.name: self._engine.memory(d, settings) for d in reading.documents}
-        near = settings.near_misses if settings.background and reading.sharp else 0
-        wanted = dict.fromkeys(_keys(reading.retrieved), settings.low_ratio)
-        wanted |= dict.fromkeys(
-            _keys(reading.passages[reading.sharp :][:near]), settings.near_ratio
-        )
+        wanted = close_windows(reading, settings)
         close = list(wanted)
         if settings.background:
             stored = {(n, i) for n, memory in memories.items() for i in memory.condensed(settings)}
@@ -86,7 +89,7 @@ class _Briefer:
             for key in order
         ]
         runs = [Run(model.prefix), *runs[: len(background)], Run(earlier), *runs[len(background) :]]
-        bias = self._reader and self._reader.bias(runs)
+        bias = self._reader.bias(runs) if self._reader else None
         source = [token for key in reversed(close) for token in self._windows[key].tokens]
         prompt = Prompt([run.kv for run in runs], self._question, bias, source, self._decline())
         return self._finish(prompt, ratios)

@@ -42,7 +42,7 @@ class Engine:
         self.store, self._settings = store, settings
         self.model = load(settings)
         condensable = self.model if isinstance(self.model, LanguageModel) else None
-        self.reader = condensable and load_reader(settings, condensable)
+        self.reader = load_reader(settings, condensable) if condensable else None
         self.turnstile = Turnstile()
         if condensable:
             condensable.network.between_layers = self.turnstile.give_way

@@ -1,21 +1,18 @@
 """How fast documents are indexed, how that grows with their length, and how fast search is."""
 
-import multiprocessing
-import os
 import random
 import statistics
 import tempfile
 import textwrap
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, wait
 from itertools import accumulate, product
 from pathlib import Path
 
-import psutil
 from pypdf import PdfReader, PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from fovea.bench.processes import Worker
 from fovea.ingest.store import Store
 from fovea.ingest.windows import DEFAULT_STRIDE
 
@@ -110,14 +107,10 @@ def _write_pdf(path: Path, pages: int, prose: _Prose, draw: Callable[[str], str]
 
 def _cost_of_adding(pdf: Path, warm_up: Path, clock: Clock) -> tuple[float, float]:
     """Seconds, and the peak in MB above the start, in a new process that has done its imports."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        pool.submit(_time_adding, warm_up, clock).result()
-        worker = psutil.Process(pool.submit(os.getpid).result())
-        start = peak = worker.memory_info().rss
-        adding = pool.submit(_time_adding, pdf, clock)
-        while not wait([adding], timeout=0.01).done:
-            peak = max(peak, worker.memory_info().rss)
-        return adding.result(), (peak - start) / 1e6
+    with Worker() as worker:
+        worker.run(_time_adding, warm_up, clock)
+        start = worker.resident
+        return worker.run(_time_adding, pdf, clock), (worker.peak - start) / 1e6
 
 
 def _time_adding(pdf: Path, clock: Clock) -> float:

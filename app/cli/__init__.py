@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fovea.cli import ask, batch, chat, doctor, documents, evaluate, serve, train
+from fovea.cli import ask, batch, bench, chat, doctor, documents, evaluate, serve, train
 from fovea.cli.console import warn
 from fovea.errors import FoveaError, UsageError
 
@@ -31,6 +31,7 @@ for command in (
     doctor.doctor,
     evaluate.eval_,
     train.train,
+    bench.bench,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

@@ -96,8 +96,8 @@ def eval_(
     """Measure answers on question sets, passkey retrieval, or perplexity on a long text."""
     if bool(sets) + passkey + bool(book) != 1:
         raise UsageError("Give one of these: question sets, --passkey or --long-text BOOK.")
-    base, sizes = library.settings, _numbers("--lengths", lengths, 1, _LONGEST)
-    places = _numbers("--depths", depths, 0, 100)
+    base, sizes = library.settings, numbers("--lengths", lengths, 1, _LONGEST)
+    places = numbers("--depths", depths, 0, 100)
     chosen = parse_systems(systems or (["fovea"] if passkey else NAMES), base)
     baselines = _baselines(parse_systems(against or (), base), chosen)
     sample = Sample(split, documents, limit, foreign, unanswerable, sample_seed)
@@ -162,9 +162,9 @@ def _long_text(
     return {"long_text": report, "plot": str(plot)}, tables.long_text_tables(report)
 
 
-def _numbers(flag: str, written: str | None, low: int, high: int) -> list[int]:
+def numbers(flag: str, written: str | None, low: int, high: int) -> list[int]:
     """Such as "500,4k,1m"."""
-    numbers = []
+    found = []
     for word in written.split(",") if written else ():
         match = re.fullmatch(r"([0-9]{1,9})([km]?)", word.strip().lower())
         if not match or not low <= (number := int(match[1]) * _FACTORS[match[2]]) <= high:
@@ -172,8 +172,8 @@ def _numbers(flag: str, written: str | None, low: int, high: int) -> list[int]:
                 f"{flag} has {word!r}. Give whole numbers from {low} to {high:,}, "
                 "with commas between."
             )
-        numbers.append(number)
-    return numbers
+        found.append(number)
+    return found
 
 
 def _baselines(asked: Sequence[System], systems: Sequence[System]) -> list[str]:

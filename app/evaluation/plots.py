@@ -30,7 +30,7 @@ def plot_passkey(reports: Sequence[Record], path: Path) -> None:
         axes.set_yticks(range(len(right)), [f"{trial['depth']}%" for trial in columns[0]])
         axes.set(xlabel="Length, tokens", ylabel="Depth")
         axes.set_title(f"{passkey_title(report)}, {report['model']}", parse_math=False)
-    _save(figure, path)
+    save(figure, path)
 
 
 def plot_long_text(report: Record, path: Path) -> None:
@@ -49,10 +49,10 @@ def plot_long_text(report: Record, path: Path) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_major_formatter("{x:,g}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
-    _save(figure, path)
+    save(figure, path)
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path) -> None:
     try:
         figure.savefig(path, dpi=120)
     except OSError as error:

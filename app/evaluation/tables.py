@@ -39,7 +39,7 @@ def question_tables(report: Record) -> str:
         f"## {report['set']}",
         f"{report['model']}. Split: {report['split']}. Documents: {len(report['documents'])}. "
         f"Questions: {counts}. Scores are percentages, except Words.",
-        _table(["System", "Questions", *map(_MEASURES.__getitem__, measures)], rows),
+        table(["System", "Questions", *map(_MEASURES.__getitem__, measures)], rows),
     ]
     if "missed_f1" in measures:
         parts.append(f"Missed: the {report['missed']:,} questions whose evidence BM25 missed.")
@@ -57,7 +57,7 @@ def question_tables(report: Record) -> str:
         ]
         parts += [
             "Differences in points on the questions that both were asked, with 95% intervals:",
-            _table(["System", "Against", *map(_MEASURES.__getitem__, compared)], rows),
+            table(["System", "Against", *map(_MEASURES.__getitem__, compared)], rows),
         ]
     return "\n\n".join(parts)
 
@@ -73,7 +73,7 @@ def passkey_table(report: Record) -> str:
     parts = [
         f"## {passkey_title(report)}",
         f"{report['model']}. Found {sum(results)} of {len(results)} keys, by length and depth.",
-        _table(["Tokens", *depths, "Windows seen"], rows),
+        table(["Tokens", *depths, "Windows seen"], rows),
     ]
     if report["wait_s"] is not None:
         parts.append(
@@ -110,7 +110,7 @@ def long_text_tables(report: Record) -> str:
             [f"{points[0]['length']:,}", *(f"{point[field] * scale:,.2f}" for point in points)]
             for points in zip(*report["methods"].values(), strict=True)
         ]
-        parts += [f"{title}:", _table(["Tokens", *report["methods"]], rows)]
+        parts += [f"{title}:", table(["Tokens", *report["methods"]], rows)]
     if ratio := report["sink_over_reread"]:
         parts.append(
             f"At the last length, perplexity is {ratio - 1:+.1%} with sink against reread."
@@ -143,7 +143,7 @@ def _gap(score: Record | None) -> str:
     return "{:+.1f} [{:+.1f}, {:+.1f}]".format(*(100 * score[k] for k in ("mean", "low", "high")))
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     cells = [[cell.replace("|", "\\|") for cell in row] for row in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])

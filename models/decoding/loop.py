@@ -71,7 +71,7 @@ class _OwnPasses:
         shares = zip(hidden.split([len(step.tokens) for step in steps]), steps, strict=True)
         scored = torch.cat([share[len(share) - step.scored :] for share, step in shares])
         logits = network.logits(scored) if len(scored) else scored
-        return logits.split([step.scored for step in steps])
+        return torch.split(logits, [step.scored for step in steps])
 
     def _replay_for(self, search: Search, step: Step) -> Replay | None:
         """A recorded pass, once a lone answer on one GPU is long enough to repay recording."""
