@@ -40,7 +40,7 @@ def client(server):
 @pytest.fixture(scope="module")
 def browser():
     if not web.has_browser():
-        pytest.fail("These tests need Playwright, and Chromium on the PATH.")
+        pytest.skip("needs Playwright, and Chromium on the PATH")
     with web.browser() as chromium:
         yield chromium
 

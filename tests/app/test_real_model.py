@@ -1,0 +1,69 @@
+"""The default CPU model and its shipped reader, on the sample. The first run downloads the model."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib import resources
+
+import pytest
+
+import fovea
+from fovea.settings import CPU_MODEL
+
+SAMPLE = resources.files("fovea.assets") / "supply-agreement.pdf"
+NOTICE = "How much notice must the Customer give to terminate?"
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    with fovea.Library(tmp_path_factory.mktemp("real"), model=CPU_MODEL, device="cpu") as opened:
+        opened.add(SAMPLE)
+        yield opened
+
+
+@pytest.mark.parametrize(
+    ("question", "fact", "clause"),
+    [
+        (NOTICE, "60 days", "14.1"),
+        ("How long is the warranty period?", "24 months", "The warranty period"),
+        ("What is the cap on each party's total liability?", "$2,000,000", "11.1"),
+    ],
+)
+def test_a_fact_comes_with_its_clause_and_page(library, question, fact, clause):
+    answer = library.ask(question)
+    citation = answer.citations[0]
+    page = library.pages(citation.document)[citation.page - 1]
+    assert fact in answer.text and fact in citation.quote and citation.quote.startswith(clause)
+    assert page.start <= citation.start < citation.end <= page.end
+
+
+def test_a_question_about_something_else_is_declined(library):
+    answer = library.ask("Who wrote the music for the opera about the customer?")
+    assert (answer.status, answer.citations) == ("not_found", ())
+
+
+def test_a_follow_up_is_understood(library):
+    chat = library.chat()
+    chat.ask(NOTICE)
+    assert "180 days" in chat.ask("And the Supplier?").text
+
+
+def test_a_batch_answers_as_each_would_alone(library):
+    questions = [NOTICE, "How must each lens be packed?", "Who owns the tooling?"]
+    together = [answer.text for answer in library.ask_many(questions)]
+    assert together == [library.ask(question).text for question in questions]
+
+
+def test_the_command_works_with_no_network(library):
+    script = (
+        "import socket; from fovea.cli import main;"
+        "socket.socket.connect = socket.getaddrinfo = lambda *_, **__: exit('network');"
+        "main()"
+    )
+    arguments = ["ask", NOTICE, "--json", "--library", library.folder, "--device", "cpu"]
+    environment = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"}
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, env=environment, check=True
+    )
+    assert "60 days" in json.loads(done.stdout)["answer"]
