@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from fovea.answers import Answer, Event, final
+from fovea.answers import Answer, Documents, Event, final
 from fovea.asking.asker import Asker, Request
 from fovea.asking.history import History
 from fovea.asking.readings import leans_on_last
@@ -34,13 +34,13 @@ class Conversation:
         store: Store,
         asker: Asker,
         settings: Settings,
-        everything: Callable[[], list[Document]],
+        select: Callable[[Documents], list[Document]],
         documents: Sequence[Document] = (),
         id: str | None = None,
     ) -> None:
         self.id = id  # None until the first answer is saved
         self._store, self._asker, self._settings = store, asker, settings
-        self._everything, self._documents = everything, documents
+        self._select, self._documents = select, documents
         self._history = History()
 
     @property
@@ -55,7 +55,7 @@ class Conversation:
         self,
         question: str,
         *,
-        documents: Sequence[Document] = (),
+        documents: Documents = None,
         pinned: Sequence[tuple[str, int]] = (),
         progress: OnProgress = ignore_progress,
         **options: Any,
@@ -65,17 +65,20 @@ class Conversation:
         `documents` are asked instead of the conversation's own, for this turn.
         """
         self._store.limits.check_question(question)
-        settings, documents = self._settings.override(**options), documents or self._scope()
-        saved = self._store.conversations.get(self.id).turns if self.id else ()
+        settings = self._settings.override(**options)
+        chat = self._store.conversations.get(self.id, brief=True) if self.id else None
+        ids = chat.documents if chat else [document.id for document in self._documents]
+        scope = self._select(documents) if documents else self._remaining(ids)
+        saved = chat.turns if chat else ()
         self._history.exchanges = [
             (turn.question, turn.answer["answer"])
             for turn in saved
             if turn.answer["status"] == "answered"
         ]
-        request = Request(in_full(question, [turn.question for turn in saved]), documents, pinned)
+        request = Request(in_full(question, [turn.question for turn in saved]), scope, pinned)
         for event in self._asker.stream(request, settings, progress, self._history):
             if isinstance(event, Answer):
-                self._save(question, event, documents)
+                self._save(question, event, scope, settings)
             yield event
 
     def to_markdown(self) -> str:
@@ -93,22 +96,27 @@ class Conversation:
             self._store.conversations.delete(self.id)
         self.id = None
 
-    def _scope(self) -> Sequence[Document]:
-        chosen = self._store.conversations.get(self.id).documents if self.id else None
-        ids = [document.id for document in self._documents] if chosen is None else chosen
-        documents = [document for document in self._everything() if not ids or document.id in ids]
+    def _remaining(self, ids: Sequence[str]) -> list[Document]:
+        documents = [document for document in self._select(None) if not ids or document.id in ids]
         if not documents:
             raise UnknownDocumentError(
                 "The documents of this conversation have been removed. Start a new one."
             )
         return documents
 
-    def _save(self, question: str, answer: Answer, documents: Sequence[Document]) -> None:
+    def _save(
+        self, question: str, answer: Answer, documents: Sequence[Document], settings: Settings
+    ) -> None:
         title = _one_line(question)[:_TITLE_LENGTH]
         self.id = self.id or self._store.conversations.create(title, self._documents)
-        seen = {window.document for window in answer.memory.windows}
-        sources = [document for document in documents if document.name in seen]
-        self._store.conversations.append(self.id, question, answer.to_json(), sources)
+        # Removing a file that was mere background must not cost the user this answer.
+        windows = answer.memory.windows
+        used = {w.document for w in windows if w.ratio and w.ratio <= settings.near_ratio}
+        used |= {citation.document for citation in answer.citations + answer.nearest}
+        memory = replace(answer.memory, windows=tuple(w for w in windows if w.document in used))
+        sources = [document for document in documents if document.name in used or not used]
+        saved = replace(answer, memory=memory).to_json()
+        self._store.conversations.append(self.id, question, saved, sources)
 
 
 def in_full(question: str, earlier: Sequence[str]) -> str:

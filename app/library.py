@@ -124,7 +124,7 @@ class Library:
 
     def document(self, document: DocumentRef) -> Document:
         """A stored document by name or id. Given a file's path instead, the file is indexed."""
-        return self._select([document], ignore_progress)[0]
+        return self._select([document])[0]
 
     def text(self, document: DocumentRef, start: int = 0, end: int | None = None) -> str:
         return self._store.text(self.document(document), start, end)
@@ -157,7 +157,7 @@ class Library:
     def search(self, query: str, documents: Documents = None, *, top_k: int = 5) -> list[Passage]:
         """The windows that match best. This loads no model."""
         self._store.limits.check_question(query)
-        scope = self._select(documents, ignore_progress) if documents else None
+        scope = self._select(documents) if documents else None
         found = self._store.search(query, scope, top_k)
         if not found and scope is None:
             self._everything()
@@ -196,6 +196,7 @@ class Library:
     ) -> list[Answer]:
         """Decode questions together, as one batch. Each gets the answer that it would alone."""
         settings = self.settings.override(**options)
+        questions = [questions] if isinstance(questions, str) else questions
         asked = (Question(each) if isinstance(each, str) else each for each in questions)
         requests = [self._request(question, progress) for question in asked]
         return self._asker.ask_many(requests, settings, progress) if requests else []
@@ -245,13 +246,13 @@ class Library:
 
     def chat(self, documents: Documents = None) -> Conversation:
         """Start a conversation."""
-        scope = self._select(documents, ignore_progress) if documents else ()
-        return Conversation(self._store, self._asker, self.settings, self._everything, scope)
+        scope = self._select(documents) if documents else ()
+        return Conversation(self._store, self._asker, self.settings, self._select, scope)
 
     def resume(self, id: str) -> Conversation:
         """Go on with a saved conversation."""
-        self._store.conversations.get(id)
-        return Conversation(self._store, self._asker, self.settings, self._everything, id=id)
+        self._store.conversations.get(id, brief=True)
+        return Conversation(self._store, self._asker, self.settings, self._select, id=id)
 
     def conversations(self) -> list[SavedConversation]:
         """The id, title and time of each saved conversation, the latest first."""
@@ -263,7 +264,7 @@ class Library:
         return Request(question.text, documents, question.pinned)
 
     def _select(
-        self, documents: Documents, progress: OnProgress, for_model: bool = False
+        self, documents: Documents, progress: OnProgress = ignore_progress, for_model: bool = False
     ) -> list[Document]:
         if not documents:
             return self._everything()

@@ -43,7 +43,7 @@ _RATIO = _whole(1, MAX_RATIO)
 _POSITIVE = _number("a number above 0", lambda x: x > 0)
 _NOT_NEGATIVE = _number("a number of at least 0", lambda x: x >= 0)
 _SHARE = _number("a number above 0 and at most 1", lambda x: 0 < x <= 1)
-_FINITE = _number("a number", lambda x: True)
+_EXPONENT = _number("a number from -10 to 10", lambda x: abs(x) <= 10)
 _TEXTS = "text that is not empty", lambda texts: all(t and isinstance(t, str) for t in texts)
 
 
@@ -116,7 +116,7 @@ class Settings:
     beams: int = _setting(
         "Generation", 1, "Width of beam search.", _whole(1, 64))
     length_penalty: float = _setting(
-        "Generation", 1.0, "Beams are scored by log-probability / length ** this.", _FINITE)
+        "Generation", 1.0, "Beams are scored by log-probability / length ** this.", _EXPONENT)
     n_best: int = _setting(
         "Generation", 1, "Answers to return from beam search.", _whole(1))
     stop: tuple[str, ...] = _setting(

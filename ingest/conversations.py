@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _REMOVED = json.dumps(
     {"answer": "[Removed with its document.]", "status": "removed", "citations": []}
 )
+_BRIEF = "json_remove(answer, '$.memory', '$.citations', '$.nearest', '$.logprobs') AS answer"
 _STRUCK = "[…]"
 
 
@@ -76,12 +77,16 @@ class Conversations:
                 }
             )
 
-    def get(self, id: str) -> Conversation:
+    def get(self, id: str, *, brief: bool = False) -> Conversation:
+        """If `brief`, each answer has no quotes and no record of every window."""
+        answer = _BRIEF if brief else "answer"
         with self._database.reading() as query:
             rows = query("SELECT * FROM conversations WHERE id = ?", storable(id))
             if not rows:
                 raise _unknown(id)
-            turns = query("SELECT * FROM turns WHERE conversation = ? ORDER BY id", id)
+            turns = query(
+                f"SELECT question, {answer} FROM turns WHERE conversation = ? ORDER BY id", id
+            )
         return _conversation(rows[0], turns)
 
     def list(self) -> list[Conversation]:
@@ -90,7 +95,7 @@ class Conversations:
         return [_conversation(row, ()) for row in rows]
 
     def delete(self, id: str) -> None:
-        self.get(id)
+        self.get(id, brief=True)
         with self._database.writing() as db:
             db.execute("DELETE FROM conversations WHERE id = ?", [id])
             request_scrub(db)

@@ -35,6 +35,8 @@ class Limits:
     def check_question(self, text: str) -> None:
         if not text.strip():
             raise UsageError("The question is empty. Type what you want to know.")
+        if any("\ud800" <= character <= "\udfff" for character in text):
+            raise UsageError("The question has bytes that are not UTF-8. Type or paste it again.")
         if len(text) > self.question_characters:
             raise UsageError(
                 f"The question has {len(text):,} characters, and the limit is "

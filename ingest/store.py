@@ -156,6 +156,11 @@ class Store:
             rows = query("SELECT * FROM headings WHERE document = ? ORDER BY number", document.id)
         return [Heading(row["title"], row["level"], row["page"]) for row in rows]
 
+    def stride(self, document: Document) -> int:
+        """The bytes per window that it is now cut at."""
+        with self._reading(document) as query:
+            return int(query("SELECT stride FROM documents WHERE id = ?", document.id)[0]["stride"])
+
     def windows(self, document: Document) -> list[Span]:
         with self._reading(document) as query:
             rows = query(

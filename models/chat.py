@@ -16,10 +16,11 @@ class ChatFormat:
     """A conversation is: opening, user's text, closing, reply, between, user's text, closing..."""
 
     def __init__(self, tokenizer: Any, end_tokens: Iterable[int] = ()) -> None:
-        self._full: Tokenizer = tokenizer.backend_tokenizer
+        layout = json.loads(tokenizer.backend_tokenizer.to_str(), object_hook=_without_prefix)
+        layout |= {"truncation": None, "padding": None}
+        self._full = Tokenizer.from_str(json.dumps(layout))
         # Without its added tokens, a tokenizer cannot turn any text into a chat marker.
-        plain = json.loads(self._full.to_str()) | {"added_tokens": [], "truncation": None}
-        self._plain = Tokenizer.from_str(json.dumps(plain | {"padding": None}))
+        self._plain = Tokenizer.from_str(json.dumps(layout | {"added_tokens": []}))
         parts: list[list[int]] = [
             self._full.encode(part, add_special_tokens=False).ids for part in _template(tokenizer)
         ]
@@ -45,6 +46,13 @@ class ChatFormat:
     def pieces(self, tokens: Iterable[int]) -> list[str]:
         """The text of each token."""
         return [self._piece(token) for token in tokens]
+
+
+def _without_prefix(step: dict[str, Any]) -> dict[str, Any]:
+    """SentencePiece puts a space before every text, but ours are pieces of one prompt."""
+    if step.get("type") == "Metaspace":
+        return step | {"prepend_scheme": "never"}
+    return {"type": "Sequence", "normalizers": []} if step.get("type") == "Prepend" else step
 
 
 def _template(tokenizer: Any) -> Sequence[str]:

@@ -12,7 +12,7 @@ from fovea.models.int8 import int8_available
 from fovea.models.linear import cpu_has_bfloat16
 from fovea.settings import CPU_MODEL, GPU_MODEL, Precision
 
-_GPU_MODEL_NEEDS = 12 * 2**30
+_GPU_MODEL_NEEDS = 11 * 2**30  # A 12 GB card reports a little less than 12 GiB.
 _SHARE_FOR_WEIGHTS = 0.85
 _EXHAUSTED = re.compile("out of memory|can't allocate memory")
 

@@ -1,6 +1,7 @@
 """From a hub name or folder to a model that is ready to answer."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -82,7 +83,7 @@ def cached(name: str) -> Path | None:
 
 def revision(folder: Path) -> str:
     """A hub snapshot's commit, or a fingerprint of a folder's files."""
-    if folder.parent.name == "snapshots":
+    if folder.parent.name == "snapshots" and re.fullmatch("[0-9a-f]{40}", folder.name):
         return folder.name
     files = [(path.name, path.stat()) for path in sorted(folder.iterdir()) if path.is_file()]
     listing = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]

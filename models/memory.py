@@ -2,12 +2,15 @@
 
 import hashlib
 from array import array
+from collections import Counter
 from collections.abc import Sequence, Set
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import get_args
 
 import torch
 
+from fovea.errors import LibraryError
 from fovea.models.condensers import Condenser
 from fovea.models.kv import KV
 from fovea.models.model import LanguageModel
@@ -32,10 +35,13 @@ class DocumentMemory:
         self._condenser, self._vault, self.windows = condenser, vault, windows
         self._room = model.positions - len(model.prefix)
         self._keys: list[str] = []  # digests of everything that each window's KV depends on
+        repeats = Counter[str]()  # Files are counted, so identical windows may not share one.
         for window in windows:
             carried = self._keys[-1:] if condenser.recall else None
             tokens = array("i", window.lead_in).tobytes(), array("i", window.tokens).tobytes()
-            self._keys.append(_digest(model.identity, condenser.identity, carried, tokens))
+            key = _digest(model.identity, condenser.identity, carried, tokens)
+            self._keys.append(_digest(key, repeats[key]) if repeats[key] else key)
+            repeats[key] += 1
         self.shelf = shelf_of(folder, len(windows), _digest(self._keys))
         self._everything = frozenset(range(len(windows)))
         self._whole_at: object = None  # spares listing thousands of files for every question
@@ -62,7 +68,7 @@ class DocumentMemory:
 
     def recall(self, index: int, ratio: int, settings: Settings) -> KV:
         kv = self._vault.get(self.shelf, self._keys[index], ratio)
-        return self.condense([index], settings)[0][ratio] if kv is None else kv
+        return self.condense([index], settings, must_keep=False)[0][ratio] if kv is None else kv
 
     @property
     def is_sequential(self) -> bool:
@@ -70,8 +76,13 @@ class DocumentMemory:
         return self._condenser.recall > 0
 
     @torch.no_grad()
-    def condense(self, indices: Sequence[int], settings: Settings) -> list[dict[int, KV]]:
-        """Read windows together, and store them at every ratio that `settings` can ask for."""
+    def condense(
+        self, indices: Sequence[int], settings: Settings, *, must_keep: bool = True
+    ) -> list[dict[int, KV]]:
+        """Read windows together, and store them at every ratio that `settings` can ask for.
+
+        A question can be answered on a full disk, and so need not keep them.
+        """
         tiers: dict[int, Tier] = {settings.low_ratio: "fine", settings.near_ratio: "fine"}
         tiers |= dict.fromkeys(settings.coarse_ratios, "coarse")
         earlier = self._earlier(indices[0], settings)
@@ -82,7 +93,8 @@ class DocumentMemory:
         stored = [{ratio: kv.stored() for ratio, kv in window.items()} for window in read]
         for index, window in zip(indices, stored, strict=True):
             for ratio, tier in tiers.items():
-                self._vault.put(self.shelf, tier, self._keys[index], ratio, window[ratio])
+                with nullcontext() if must_keep else suppress(LibraryError):
+                    self._vault.put(self.shelf, tier, self._keys[index], ratio, window[ratio])
         return stored
 
     def _earlier(self, index: int, settings: Settings) -> list[KV]:

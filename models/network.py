@@ -129,8 +129,9 @@ class Network:
             hidden, key, value = self._run_layer(
                 index, hidden.to(device), feeds, rotations[device], adapter
             )
-            keys.append(key.to(home))
-            values.append(value.to(home))
+            # Copies, because a view would keep the layer's queries alive as well.
+            keys.append(key.to(home, copy=True))
+            values.append(value.to(home, copy=True))
         if not torch.is_grad_enabled():
             for feed in feeds:
                 feed.context.length += len(feed)

@@ -70,7 +70,7 @@ class Quota:
             return False
         raise LibraryError(
             f"Condensed memory has filled its {self._limit / 1e9:g} GB. "
-            "Raise --disk-gb or --high-ratio, or remove a document."
+            "Raise --disk-gb, remove a document, or run `fovea doctor --clear-memory`."
         )
 
     def _evict(self, size: int) -> int:

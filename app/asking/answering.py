@@ -14,8 +14,10 @@ from fovea.asking.sections import pages_read
 from fovea.errors import ModelError
 from fovea.models.decoding.loop import Decoder
 from fovea.models.devices import out_of_memory
+from fovea.models.memory import DocumentMemory
 from fovea.models.model import LanguageModel
-from fovea.progress import OnProgress
+from fovea.models.plan import slots
+from fovea.progress import OnProgress, Progress
 from fovea.settings import Settings
 
 _SMALLEST_BUDGET = 64
@@ -45,11 +47,16 @@ def run(
     engine: Engine, jobs: Sequence[Job], settings: Settings, progress: OnProgress
 ) -> Iterator[None]:
     """Advance the jobs until each has its answer, yielding after every step."""
-    if settings.mode == "fovea" and settings.background and isinstance(engine.model, LanguageModel):
-        readings = [reading for job in jobs for reading in job.readings]
-        documents = dict.fromkeys(d for reading in readings for d in reading.documents)
-        engine.condense_if_quick(list(documents), settings, progress)
+    readings = [reading for job in jobs for reading in job.readings]
+    documents = list(dict.fromkeys(d for reading in readings for d in reading.documents))
+    remembers = settings.mode == "fovea" and isinstance(engine.model, LanguageModel)
+    for document in documents:
+        engine.windows(document, settings)  # Like loading, tokenising is done once and not timed.
+    if remembers and settings.background:
+        engine.condense_if_quick(documents, settings, progress)
     started = time.perf_counter()
+    if remembers:
+        yield from _read_misses(engine, readings, settings, progress)
     # A pass runs with the reader or without it, so summaries decode apart from questions.
     for reader in dict.fromkeys(reader_for(engine, job.readings[0], settings) for job in jobs):
         group = [job for job in jobs if reader_for(engine, job.readings[0], settings) is reader]
@@ -66,15 +73,15 @@ def _within_memory(
         return
     jobs = [job for job in jobs if job.answer is None]
     shown = any(job.text for job in jobs)
-    slots = max((part.briefing.memory.slots for job in jobs for part in job.parts), default=0)
+    used = max((part.briefing.memory.slots for job in jobs for part in job.parts), default=0)
     for job in jobs:
         job.parts, job.finished = [], []
     if len(jobs) > 1:
         note = "Memory ran out, so fewer questions were decoded together."
         for half in (jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]):
             yield from _within_memory(engine, half, settings, started, (note,))
-    elif settings.mode == "fovea" and slots >= 2 * _SMALLEST_BUDGET and not shown:
-        smaller = replace(settings, budget=slots // 2)
+    elif settings.mode == "fovea" and used >= 2 * _SMALLEST_BUDGET and not shown:
+        smaller = replace(settings, budget=used // 2)
         note = f"Memory ran out, so the budget was lowered to {smaller.budget:,} slots."
         yield from _within_memory(engine, jobs, smaller, started, (note,))
     else:
@@ -88,9 +95,6 @@ def _decode(
     engine: Engine, jobs: Sequence[Job], settings: Settings, started: float, notes: tuple[str, ...]
 ) -> Iterator[None]:
     work = [(job, reading) for job in jobs for reading in job.readings]
-    if settings.mode == "fovea" and isinstance(engine.model, LanguageModel):
-        for _, reading in work:
-            yield from _read_misses(engine, reading, settings)
     with engine.turnstile.question():
         briefings = [brief(engine, reading, settings, job.history) for job, reading in work]
     reader = reader_for(engine, work[0][1], settings)
@@ -106,14 +110,24 @@ def _decode(
         yield
 
 
-def _read_misses(engine: Engine, reading: Reading, settings: Settings) -> Iterator[None]:
+def _read_misses(
+    engine: Engine, readings: Sequence[Reading], settings: Settings, progress: OnProgress
+) -> Iterator[None]:
     """Fill the fine cache a window per step, so that cancelling never waits for several."""
-    memories = {document.name: engine.memory(document, settings) for document in reading.documents}
-    for (name, index), ratio in close_windows(reading, settings).items():
-        if not memories[name].has(index, ratio):
-            with engine.turnstile.question():
-                memories[name].condense([index], settings)
-            yield
+    misses: dict[tuple[DocumentMemory, int], None] = {}
+    for reading in readings:
+        memories = {d.name: engine.memory(d, settings) for d in reading.documents}
+        room = settings.budget or engine.model.positions
+        for (name, index), ratio in close_windows(reading, settings).items():
+            room -= slots(len(memories[name].windows[index].tokens), ratio)
+            if room >= 0 and not memories[name].has(index, ratio):
+                misses[memories[name], index] = None
+    for done, (memory, index) in enumerate(misses, start=1):
+        # If there is too little memory, assembling the prompt will find that too, and say so.
+        with engine.turnstile.question(), out_of_memory():
+            memory.condense([index], settings, must_keep=False)
+        progress(Progress("Reading passages", done, len(misses)))
+        yield
 
 
 def _collect(engine: Engine, job: Job, started: float) -> None:

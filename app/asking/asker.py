@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from fovea.answers import Answer, Event, Retrieved
 from fovea.asking.history import History
-from fovea.asking.readings import Reading, asks_of_each, retrieve
+from fovea.asking.readings import MAX_DOCUMENTS, Reading, asks_of_each, narrowed, retrieve
 from fovea.asking.sections import asks_for_overview, sections
 from fovea.ingest.records import Document
 from fovea.ingest.store import Store
@@ -90,11 +90,15 @@ class Asker:
 
     def _retrieve(self, request: Request, settings: Settings) -> tuple[list[Reading], float]:
         store, question, documents = self._store, request.question, request.documents
+        if settings.mode == "fovea" and not request.pinned:
+            question, documents = narrowed(question, documents)
+        several_named = question != request.question and 1 < len(documents) <= MAX_DOCUMENTS
+        separately = several_named or asks_of_each(question, documents)
         scorer = self.engine.reranker.scores if settings.rerank and settings.mode != "rag" else None
         started = time.perf_counter()
         if settings.mode == "fovea" and asks_for_overview(question):
             readings = sections(store, documents, settings)
-        elif settings.mode == "fovea" and not request.pinned and asks_of_each(question, documents):
+        elif settings.mode == "fovea" and not request.pinned and separately:
             readings = [
                 replace(retrieve(store, question, [each], settings, (), scorer), label=each.name)
                 for each in documents

@@ -64,7 +64,7 @@ class _Briefer:
             if reading.section is None or index in reading.section
         }
         self._question = self._chat.encode(self._words()) + self._chat.closing
-        self._notes: list[str] = []
+        self._notes = list(reading.notes)
 
     def from_memory(self, model: LanguageModel, history: History) -> Briefing:
         settings, reading = self._settings, self._reading

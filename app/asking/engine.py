@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from cachetools import LRUCache
 
 from fovea.asking.turnstile import Turnstile
-from fovea.errors import ModelError
+from fovea.errors import LibraryError, ModelError
 from fovea.ingest.records import Document
 from fovea.ingest.store import Store
 from fovea.models.condensers import Condenser, load_condenser
@@ -102,14 +103,17 @@ class Engine:
         missing = [(memory, i) for memory in memories for i in _missing(memory, settings)]
         if not missing:
             return
-        if not self._tokens_per_second:
-            first, index = missing.pop(0)
-            self._condense_batch(first, [index], settings)
-        tokens = sum(len(memory.windows[index].tokens) for memory, index in missing)
-        if tokens <= self._tokens_per_second * settings.wait or not settings.top_k:
-            for document in documents:
-                for step in self.condense(document, settings):
-                    progress(step)
+        # Whoever had a document condensed, and now asks for another ratio, means it.
+        begun = all(len(m.shelf.coarse_counts()) == len(m.windows) for m in memories)
+        with suppress(LibraryError) if settings.top_k else nullcontext():  # such as a full disk
+            if not self._tokens_per_second:
+                first, index = missing.pop(0)
+                self._condense_batch(first, [index], settings)
+            tokens = sum(len(memory.windows[index].tokens) for memory, index in missing)
+            if begun or tokens <= self._tokens_per_second * settings.wait or not settings.top_k:
+                for document in documents:
+                    for step in self.condense(document, settings):
+                        progress(step)
 
     def forget(self) -> None:
         """Drop what is held in RAM about documents."""
@@ -138,16 +142,17 @@ class Engine:
         return not ran_out
 
     def _opened(self, document: Document, settings: Settings) -> _Open:
-        starts = tuple(span.start for span in self.store.windows(document))
-        key = document.id, starts, settings.lead_in
+        key = document.id, self.store.stride(document), settings.lead_in
         with self._opening:
             if key in self._open:
                 return self._open[key]
         # Outside the lock: a book takes seconds, and questions about others need not wait.
+        starts = [span.start for span in self.store.windows(document)]
         windows = tokenise(self.model.chat, self.store.text(document), starts, settings.lead_in)
         with self._opening:
             return self._open.setdefault(key, _Open(windows))
 
 
 def _missing(memory: DocumentMemory, settings: Settings) -> list[int]:
-    return sorted(set(range(len(memory.windows))) - memory.condensed(settings))
+    stored, count = memory.condensed(settings), len(memory.windows)
+    return [] if len(stored) == count else sorted(set(range(count)) - stored)

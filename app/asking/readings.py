@@ -16,13 +16,13 @@ _CANDIDATES = 12
 _EACH_DOCUMENT = re.compile(
     r"\b(compare|respective(ly)?|(each|every|both|all)( of)?( the| these)?( \w+)? "
     r"(document|file|paper|report|contract|agreement|article|lease|polic(y|ie)|stud(y|ie))s?)\b"
-    r"|\b(each|both)( one| of them)?\W*$",
+    r"|\b(each|both)( one| of them)?\W*$|\bdoes each \w+\W*$|^\W*do both\b",
     re.IGNORECASE,
 )
-_LEANS_ON_LAST = re.compile(
-    r"^\W*(and|but|also|what about|how about)\b"
-    r"|\b(it|its|he|him|his|she|her|they|them|their|those)\b|\b(that|this|there|then)\W*$",
-    re.IGNORECASE,
+_CONTINUES = re.compile(r"\W*(and|but|also|what about|how about)\b", re.IGNORECASE)
+_POINTS_BACK = re.compile(
+    r"\b(it(?! (say|mention|state))|its|he|him|his|she|her|they|them|their|those)\b"
+    r"|\b(that|this|there|then)\W*$"
 )
 
 Scorer = Callable[[str, Sequence[str]], Sequence[float]]
@@ -38,6 +38,7 @@ class Reading:
     sharp: int  # how many of the passages are retrieved; the rest are runners-up
     label: str = ""  # heads its part of the answer
     section: range | None = None  # the windows being summarised
+    notes: tuple[str, ...] = ()
 
     @property
     def retrieved(self) -> tuple[Passage, ...]:
@@ -60,15 +61,21 @@ def retrieve(
         matches = sorted(rescored, key=lambda match: -match.score)
     pins = [_pinned(store, documents, name, index) for name, index in dict.fromkeys(pinned)]
     passages = {(passage.document, passage.index): passage for passage in (*pins, *matches)}
-    if len(documents) > MAX_DOCUMENTS:
+    notes: tuple[str, ...] = ()
+    if (searched := len(documents)) > MAX_DOCUMENTS:
         names = {name for name, _ in passages}
         documents = [d for d in documents if d.name in names] or documents[:1]
+        notes = (
+            f"Of {searched:,} documents, the model saw the {len(documents)} that match best. "
+            "A batch review asks each one.",
+        )
     sharp = settings.top_k + len(pins)
     # With too few matches, a short document is still read whole.
     for document, index in islice(_unmatched(documents, set(passages)), sharp):
         if len(passages) < sharp:
             passages[document.name, index] = passage_at(store, document, index)
-    return Reading(question, tuple(documents), tuple(passages.values()), min(sharp, len(passages)))
+    found = tuple(passages.values())
+    return Reading(question, tuple(documents), found, min(sharp, len(found)), notes=notes)
 
 
 def passage_at(store: Store, document: Document, index: int) -> Passage:
@@ -82,9 +89,26 @@ def asks_of_each(question: str, documents: Sequence[Document]) -> bool:
     return 1 < len(documents) <= MAX_DOCUMENTS and bool(_EACH_DOCUMENT.search(question))
 
 
+def narrowed(question: str, documents: Sequence[Document]) -> tuple[str, Sequence[Document]]:
+    """Only the files that a question names, and the question without their names.
+
+    Neither the index nor the model knows a file's name.
+    """
+    named, folded = [], question.casefold()
+    for document in sorted(documents, key=lambda document: -len(document.name)):
+        if "." in document.name and document.name.casefold() in folded:
+            name = rf"(?<![\w.-]){re.escape(document.name)}(?![\w-])"
+            question, count = re.subn(name, "the text", question, flags=re.IGNORECASE)
+            named += [document] * bool(count)
+    return question, [document for document in documents if document in named] or documents
+
+
 def leans_on_last(question: str) -> bool:
     """Whether a turn makes sense only with the one before, as "And for the supplier?" does."""
-    return bool(_LEANS_ON_LAST.search(question)) or not content_terms(question)
+    subjects = len(content_terms(question))
+    # In a longer question, a pronoun usually stands for something in the question itself.
+    points_back = subjects <= 2 and _POINTS_BACK.search(question)
+    return bool(_CONTINUES.match(question) or points_back or not subjects)
 
 
 def _pinned(store: Store, documents: Sequence[Document], name: str, index: int) -> Passage:

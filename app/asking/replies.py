@@ -11,9 +11,10 @@ from fovea.asking.readings import Reading
 from fovea.ingest.store import Store
 from fovea.ingest.windows import sentences
 from fovea.models.decoding.search import Search
-from fovea.models.prompts import DECLINE
 
 NOT_FOUND = "The documents do not answer this."
+_REFUSALS = ("not found", "not mentioned", "not specified", "not stated", "not enough information")
+_DRESSING = re.compile(r"^\W*(answer\W*)?|\W+$")
 _OWN_REFUSAL = re.compile(
     r"\W*(unfortunately, )?(the (given |provided )?(text|document|passage)s?( above)? "
     r"do(es)?( not|n't) (give|mention|provide|contain|say|specify|state|answer)"
@@ -30,11 +31,14 @@ class Part:
     briefing: Briefing
     search: Search
 
+    @property
+    def _matched(self) -> bool:
+        return any(passage.score for passage in self.briefing.passages)
+
     def shown(self) -> str:
         """The reply so far, as far as the finished answer is sure to begin with it."""
         text = self.search.text.strip()
-        matched = any(passage.score for passage in self.briefing.passages)
-        undecided = DECLINE.startswith(text.upper()) or _declines(text) or not matched
+        undecided = _may_decline(text) or not self._matched
         return "" if undecided or self.reading.section is not None else text
 
     def answer(self, store: Store) -> Answer:
@@ -45,8 +49,12 @@ class Part:
             text = _whole_sentences(text)
         quotes = Quotes(store, reading.documents, briefing.passages)
         citations = quotes.supporting(reading.question if reading.section is None else "", text)
-        unsupported = not citations and not self.shown() and reading.section is None
-        if _declines(text) or (settings.decline and unsupported):
+        unsupported = not citations and not self._matched and reading.section is None
+        if (
+            _declines(text)
+            or (not text and best.finish == "end")
+            or (settings.decline and unsupported)
+        ):
             text = NOT_FOUND
         declined = text == NOT_FOUND or (settings.decline and _OWN_REFUSAL.match(text))
         ranked = self.search.completions if settings.beams > 1 else ()
@@ -95,7 +103,13 @@ def combine(readings: Sequence[Reading], answers: Sequence[Answer]) -> Answer:
 
 
 def _declines(text: str) -> bool:
-    return text.startswith(DECLINE) or text.upper().rstrip(".") in (DECLINE, DECLINE.split()[0])
+    bare = _DRESSING.sub("", text.lower())
+    return bare.startswith(_REFUSALS) or bare == "not"
+
+
+def _may_decline(text: str) -> bool:
+    bare = _DRESSING.sub("", text.lower())
+    return _declines(text) or any(opening.startswith(bare) for opening in (*_REFUSALS, "answer"))
 
 
 def _whole_sentences(text: str) -> str:

@@ -1,6 +1,7 @@
 """fovea ask and fovea summarize."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ import typer
 import fovea
 from fovea.answers import SUMMARY, Answer, Citation, Event, final
 from fovea.cli.console import progress_line, say, say_json, warn
-from fovea.cli.options import ALL, DocumentsArgument, JsonFlag, with_library
+from fovea.cli.options import ALL, DocumentsArgument, JsonFlag, PasswordOption, with_library
 
 
 @with_library(*ALL)
@@ -16,20 +17,32 @@ def ask(
     library: "fovea.Library",
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     documents: DocumentsArgument = None,
+    password: PasswordOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Answer a question, with a quote and its page."""
     with progress_line() as progress:
+        _unlock(library, documents, password)
         show(library.stream(question, documents, progress=progress), json)
 
 
 @with_library(*ALL)
 def summarize(
-    library: "fovea.Library", documents: DocumentsArgument = None, json: JsonFlag = False
+    library: "fovea.Library",
+    documents: DocumentsArgument = None,
+    password: PasswordOption = None,
+    json: JsonFlag = False,
 ) -> None:
     """Summarise documents part by part, from the first page to the last."""
     with progress_line() as progress:
+        _unlock(library, documents, password)
         show(library.stream(SUMMARY, documents, progress=progress, mode="fovea"), json)
+
+
+def _unlock(library: "fovea.Library", documents: list[str] | None, password: str | None) -> None:
+    for name in documents or ():
+        if password and Path(name).expanduser().is_file():
+            library.add(name, condense=False, password=password)
 
 
 def show(events: Iterable[Event], json: bool = False) -> None:

@@ -34,7 +34,9 @@ def chat(
     elif delete:
         library.resume(delete).delete()
     else:
-        _converse(library.resume(resume) if resume else library.chat(documents))
+        conversation = library.resume(resume) if resume else library.chat(documents)
+        library.load()  # Now, because an import that Ctrl-C has cut short cannot be taken up again.
+        _converse(conversation)
 
 
 def _converse(conversation: "fovea.Conversation") -> None:

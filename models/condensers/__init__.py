@@ -33,5 +33,5 @@ class Condenser(Protocol):
 
 def load_condenser(name: CondenserName, model: LanguageModel) -> Condenser:
     if name == "beacon":
-        raise ModelError(f"There are no beacon weights for {model.name}. Use --condenser select.")
+        raise ModelError("This release has no beacon condenser. Use --condenser select.")
     return Select(model)

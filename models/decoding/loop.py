@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import DynamicCache
 
 from fovea.models.context import Context
 from fovea.models.decoding.beams import BeamSearch
@@ -110,13 +111,15 @@ class _PlainPasses:
         model, answers = self._model, list(search.running)
         cache, previous = self._caches.get(search, (None, []))
         if cache is None:
+            # Some models fill a cache that they are given, but return none.
+            cache = DynamicCache(config=model.module.config)
             rows = model.embed([[*search.prompt.tokens, *answer] for answer in answers])
             rows = torch.cat([model.prefix.expand(len(rows), -1, -1), rows], dim=1)
         else:
             if search.settings.beams > 1:
                 cache.reorder_cache(torch.tensor([previous.index(a[:-1]) for a in answers]))
             rows = model.embed([answer[-1:] for answer in answers])
-        output = model.module(inputs_embeds=rows, cache=cache, use_cache=True)
-        self._caches[search] = output.get("cache"), answers
+        output = model.module(inputs_embeds=rows, cache=cache, use_cache=True, logits_to_keep=1)
+        self._caches[search] = output.get("cache", cache), answers
         logits: Tensor = output.logits[:, -1]
         return logits

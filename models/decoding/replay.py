@@ -70,5 +70,9 @@ def record(network: Network, context: Context, adapter: Adapter | None) -> Repla
     if geometry.device.type != "cuda" or set(geometry.devices) != {geometry.device}:
         return None
     replay = Replay(network, context, adapter)
-    replay.capture()
+    length = context.length
+    try:
+        replay.capture()
+    except RuntimeError:  # Unrecorded, the same pass still gives the same logits.
+        context.length = length
     return replay

@@ -161,6 +161,30 @@ def test_each_document_answers_for_itself(library, tmp_path):
     assert text.startswith("a.txt: ") and "\n\nb.txt: " in text
 
 
+def test_a_question_that_names_a_file_is_answered_from_it(library, tmp_path):
+    for name, rent in (("a.txt", 500), ("beta.txt", 900)):
+        (tmp_path / name).write_text(f"The monthly rent is {rent}.")
+        library.add(tmp_path / name)
+    answer = library.ask("What is the monthly rent in Beta.txt?")
+    assert {window.document for window in answer.memory.windows} == {"beta.txt"}
+
+
+def test_a_new_ratio_of_a_condensed_document_is_computed(library, lease):
+    library.add(lease)
+    assert set(ratios(library.ask(QUESTION, high_ratio=16, wait=1e-9))) == {1, 16}
+
+
+def test_identical_windows_are_all_counted(library, tmp_path):
+    (tmp_path / "same.txt").write_text("The rent is due monthly. " * 400)
+    document = library.add(tmp_path / "same.txt")
+    assert library.condensed(document) == document.windows > 5
+
+
+def test_a_question_is_answered_when_no_memory_can_be_stored(tmp_path, tiny_model, lease):
+    with fovea.Library(tmp_path / "full", model=tiny_model, max_tokens=2, disk_gb=1e-9) as library:
+        assert ratios(library.ask(QUESTION, lease)).count(1) == 3
+
+
 @pytest.mark.parametrize("architecture", tiny.UNCONDENSABLE)
 def test_a_model_that_cannot_be_condensed_reads_text_and_says_so(tmp_path, lease, architecture):
     model = tiny.save(tmp_path / "model", architecture, **tiny.UNCONDENSABLE[architecture])

@@ -31,6 +31,8 @@ def test_a_follow_up_retrieves_with_the_question_before(library, contract):
         ("Why?", "Who pays? Why?"),
         ("When must they do so?", "Who pays? When must they do so?"),
         ("Which law governs?", "Which law governs?"),
+        ("What does it say about pets?", "What does it say about pets?"),
+        ("Can the tenant sublet its premises?", "Can the tenant sublet its premises?"),
         ("Summarise it", "Summarise it"),
     ],
 )
@@ -79,3 +81,14 @@ def test_removing_a_document_removes_its_quotes(library, contract):
     library.remove(contract)
     assert [turn.answer.status for turn in chat.turns] == ["removed"]
     assert "warning" not in chat.to_markdown()
+
+
+def test_removing_mere_background_keeps_the_answer(library, contract, tmp_path):
+    (tmp_path / "zoo.txt").write_text("Zebras graze.")
+    chat = library.chat()
+    answer = chat.ask(
+        "When does the supplier terminate?", documents=[contract, tmp_path / "zoo.txt"]
+    )
+    library.remove("zoo.txt")
+    assert chat.turns[0].answer.text == answer.text
+    assert "zoo.txt" not in repr(chat.turns)

@@ -52,7 +52,9 @@ def test_the_quote_is_the_sentence_that_supports_the_answer(
     assert library.text(citation.document, citation.start, citation.end) == quote
 
 
-@pytest.mark.parametrize("text", ["NOT FOUND", "Not found.", "The text does not say."])
+@pytest.mark.parametrize(
+    "text", ["NOT FOUND", "**Not found** in it.", "Answer: not mentioned", "The text does not say."]
+)
 def test_a_refusal_offers_the_nearest_sentences_and_cites_none(reply, text):
     answer = reply("Who cleans the roof?", text)
     assert (answer.status, answer.citations) == ("not_found", ())

@@ -1,4 +1,4 @@
-"""The default CPU model and its shipped reader, on the sample. The first run downloads the model."""
+"""The default CPU model and its shipped reader, on the sample. The first run downloads it."""
 
 import json
 import os

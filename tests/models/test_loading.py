@@ -4,6 +4,8 @@ from pathlib import Path
 import peft
 import pytest
 import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from fovea.errors import FoveaError, ModelError
 from fovea.models import devices, loading
@@ -46,6 +48,14 @@ def test_prompts_follow_the_models_own_template():
     messages = [{"role": role, "content": text} for role, text in roles]
     theirs = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
     assert tokenizer.decode(ours) == theirs
+
+
+def test_sentencepiece_adds_no_space_between_pieces():
+    letters = {letter: number for number, letter in enumerate("▁ab")}
+    backend = Tokenizer(models.BPE(letters, []))
+    backend.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first")
+    chat = ChatFormat(transformers.PreTrainedTokenizerFast(tokenizer_object=backend))
+    assert chat.encode("a") + chat.encode("b a") == [1, 2, 0, 1]
 
 
 def test_chat_markers_in_text_stay_text(model):
