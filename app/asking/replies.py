@@ -46,7 +46,7 @@ class Part:
         best, decode = self.search.completions[0], self.search.chat.decode
         text = best.text.strip()
         if reading.section is not None and best.finish == "length":
-            text = _whole_sentences(text)
+            text = _opening_sentences(text)
         quotes = Quotes(store, reading.documents, briefing.passages)
         citations = quotes.supporting(reading.question if reading.section is None else "", text)
         unsupported = not citations and not self._matched and reading.section is None
@@ -112,6 +112,7 @@ def _may_decline(text: str) -> bool:
     return _declines(text) or any(opening.startswith(bare) for opening in (*_REFUSALS, "answer"))
 
 
-def _whole_sentences(text: str) -> str:
-    spans = sentences(text)
-    return text[: spans[-2].end] if len(spans) > 1 else text
+def _opening_sentences(text: str) -> str:
+    """A summary that runs to the limit has usually begun to repeat itself."""
+    whole = sentences(text)[:-1][:2]
+    return text[: whole[-1].end] if whole else text

@@ -27,7 +27,7 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the lessons and their order.")] = 0,
 ) -> None:
-    """Train a reader adapter for a model. Run it again to resume."""
+    """Train a reader adapter for a model, afresh or from --reader FILE. Run it again to resume."""
     if output.exists() and not output.with_suffix(".training").is_dir():
         raise UsageError(f"{output} exists already. Choose another output.")
     from fovea.evaluation.datasets import read_questions

@@ -102,8 +102,10 @@ class _Source:
 
     def foreign(self) -> Iterator[Lesson]:
         names = sorted(self._texts)
+        answered = {(lesson.document, lesson.question) for lesson in self._plain}
         for lesson in [*self._plain, *list(self.about_topics())[::2]]:
-            if others := [name for name in names if name != lesson.document]:
+            others = [name for name in names if name != lesson.document]
+            if others := [name for name in others if (name, lesson.question) not in answered]:
                 yield Lesson(self._rng.choice(others), lesson.question, None)
 
     def in_sentences(self) -> Iterator[Lesson]:

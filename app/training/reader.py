@@ -77,7 +77,8 @@ def train_reader(
 class _Tutor:
     def __init__(self, library: Library, recipe: Recipe) -> None:
         self._library, self._seed = library, recipe.seed
-        self._settings = replace(library.settings, reader="none")
+        fresh = library.settings.reader == "auto"
+        self._settings = replace(library.settings, reader="none") if fresh else library.settings
         self._engine = Engine(Store(library.folder), self._settings)
         self._documents: dict[str, Document] = {}
         model = self._engine.model
@@ -86,7 +87,8 @@ class _Tutor:
         self.model = model
         torch.manual_seed(recipe.seed)
         card = ReaderCard(model.name, fingerprint(model.network), recipe.rank)
-        self.reader = self._engine.reader = Reader(model.network, card)
+        self.reader = self._engine.reader or Reader(model.network, card)
+        self._engine.reader = self.reader.float().requires_grad_()
 
     def prepare(self, questions: QuestionSet, progress: OnProgress) -> QuestionSet:
         """Condense the documents, and give the questions with evidence in the stored text."""

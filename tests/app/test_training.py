@@ -100,6 +100,9 @@ def test_the_command_trains_a_reader_that_changes_only_fovea_mode(
         assert trained.ask(*asked).text == "landlord" != library.ask(*asked).text
         assert trained.ask(*asked, mode="rag").text == library.ask(*asked, mode="rag").text
         assert trained.summarize(asked[1]).text == library.summarize(asked[1]).text
+    more = ["train", data, "-o", tmp_path / "more.safetensors", "--reader", output, *flags[:2]]
+    assert run_fovea([*more, "--steps", "1", "--learning-rate", "0"], monkeypatch, capsys).code == 0
+    torch.testing.assert_close(load_file(tmp_path / "more.safetensors"), load_file(output))
     other = tiny.save(tmp_path / "other", seed=1)
     with pytest.raises(ModelError, match="was trained for"):
         fovea.Library(model=other, reader=str(output)).load()
