@@ -7,7 +7,8 @@ rule here needs a migration that indexes stored windows again.
 import re
 import threading
 import unicodedata
-from functools import cache, lru_cache, partial
+from functools import cache, partial
+from itertools import chain
 
 import regex
 import Stemmer
@@ -63,6 +64,7 @@ _STEMMERS = {
 _STEMMING = threading.Lock()  # a stemmer keeps state while it works
 _PREFIX = 4
 _LONGEST_TERM = 64
+_REMEMBERED_RUNS = 100_000
 
 # Its terms; whether it is a label (a number or a single letter); whether a label may follow it.
 _Token = tuple[tuple[str, ...], bool, bool]
@@ -75,14 +77,13 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
     """
     found: list[str] = []
     noun, text = "", _normalise(text)
-    for run in text.split():
-        tokenise = _remembered_tokens if len(run) <= _LONGEST_TERM else _tokens
-        for own, is_label, takes_label in tokenise(run, language):
-            found += own
-            # "Schedule A" and "Table 2" are names, which neither half would find.
-            if is_label and noun:
-                found.append(f"{noun}_{own[0]}")
-            noun = own[0] if takes_label else ""
+    runs = map(_lexicon(language).__getitem__, text.split())
+    for own, is_label, takes_label in chain.from_iterable(runs):
+        found += own
+        # "Schedule A" and "Table 2" are names, which neither half would find.
+        if is_label and noun:
+            found.append(f"{noun}_{own[0]}")
+        noun = own[0] if takes_label else ""
     # "1 250 000" may be one number or three cells of a table, so it is indexed as both.
     return found + [number.replace(" ", "") for number in _SPACED_NUMBER.findall(text)]
 
@@ -106,11 +107,27 @@ def _normalise(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
 
 
-def _tokens(run: str, language: str) -> list[_Token]:
+class _Lexicon(dict[str, tuple[_Token, ...]]):
+    """The tokens of each run, worked out once. A lookup costs far less than `lru_cache`'s."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, run: str) -> tuple[_Token, ...]:
+        bare = run.rstrip(".,;:")
+        if bare.isascii() and bare.isalpha():  # most runs, which need no pattern
+            tokens = self[bare] if bare != run else (_word(run, self._language),)
+        else:
+            tokens = _tokens(run, self._language)
+        if len(self) >= _REMEMBERED_RUNS:
+            self.clear()
+        if len(run) <= _LONGEST_TERM:
+            self[run] = tokens
+        return tokens
+
+
+def _tokens(run: str, language: str) -> tuple[_Token, ...]:
     """The words and numbers in a run of text without spaces."""
-    bare = run.rstrip(".,;:")
-    if bare.isascii() and bare.isalpha():  # most runs, which need no pattern
-        return _remembered_tokens(bare, language) if bare != run else [_word(run, language)]
     tokens = []
     for match in _TOKEN.finditer(run):
         if word := match["word"]:
@@ -118,7 +135,7 @@ def _tokens(run: str, language: str) -> list[_Token]:
         else:
             kind = match.lastgroup or ""
             tokens.append((_other_terms(kind, match[0]), kind == "number", False))
-    return tokens
+    return tuple(tokens)
 
 
 def _word(word: str, language: str) -> _Token:
@@ -142,8 +159,8 @@ def _runs(token: str, length: int) -> tuple[str, ...]:
 
 
 def _word_terms(word: str, language: str) -> tuple[str, ...]:
-    parts = word.replace("‐", "-").split("-")
-    if len(parts) > 1:  # "non-compete" is also written "non compete" and "noncompete"
+    if "-" in word or "‐" in word:  # "non-compete" is also "non compete" and "noncompete"
+        parts = word.replace("‐", "-").split("-")
         spellings = (*parts, "".join(parts))
         return tuple(term for spelling in spellings for term in _word_terms(spelling, language))
     if word.isascii():
@@ -172,4 +189,4 @@ def _function_terms(language: str) -> frozenset[str]:
 
 
 _stemmer = cache(partial(Stemmer.Stemmer, maxCacheSize=0))  # its own cache is slower than none
-_remembered_tokens = lru_cache(maxsize=50_000)(_tokens)
+_lexicon = cache(_Lexicon)

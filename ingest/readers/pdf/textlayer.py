@@ -7,9 +7,10 @@ its ends, and word by word only where there is a sign of a gap or of raised figu
 import ctypes
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 from itertools import pairwise
 
 import pypdfium2 as pdfium
@@ -19,7 +20,7 @@ from fovea.ingest.readers.content import SUPERSCRIPTS, UNSPACED
 from fovea.ingest.readers.pdf import bidi
 from fovea.ingest.readers.pdf.pieces import GAP, LINE_END_HYPHEN, Box, Frame, Piece, Surface
 
-_LINE = re.compile(r"\S(?:[^\r\n\x02]*[^\s\x02])?[^\S\r\n]*?\x02|\S(?:[^\r\n]*\S)?")
+_LINE = re.compile(rf"\S(?:[^\r\n{LINE_END_HYPHEN}]*\S)?")  # up to and with such a hyphen
 _WORD = re.compile(r"\S+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _FIGURES = re.compile(r"\d[\d.,]*\d")
@@ -68,11 +69,10 @@ class TextLayer:
         """The page's pieces, and by how many quarter turns its main text is turned."""
         frames = [Frame.of(self._page, *direction) for direction in _DIRECTIONS]
         pieces: defaultdict[int, list[Piece]] = defaultdict(list)
-        weights: Counter[int] = Counter()
         for line in _LINE.finditer(self.text):
             for turn, found in self._line(*line.span(), frames):
                 pieces[turn].append(found)
-                weights[turn] += len(found.text)
+        weights = {turn: sum(len(piece.text) for piece in group) for turn, group in pieces.items()}
         weights.pop(_DIAGONAL, 0)
         main = max(weights, key=weights.__getitem__, default=self._shown)
         return Surface(frames[main], pieces.pop(main, []), list(pieces.values())), main
@@ -145,10 +145,8 @@ class TextLayer:
     def _turn_and_size(self, index: int, box: Box) -> tuple[int, float]:
         matrix = self._matrix
         raw.FPDFText_GetMatrix(self._handle, index, matrix)
-        size = raw.FPDFText_GetFontSize(self._handle, index)
-        quarters = math.atan2(matrix.b * size, matrix.a * size) / (math.pi / 2)
-        turn = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.15 else _DIAGONAL
-        size = abs(size) * math.hypot(matrix.c, matrix.d)
+        font_size = raw.FPDFText_GetFontSize(self._handle, index)
+        turn, size = _as_drawn(font_size, matrix.a, matrix.b, matrix.c, matrix.d)
         height = box[2] - box[0] if turn % 2 else box[3] - box[1]
         # Type 3 fonts may declare any size, and scale their glyphs to make up for it.
         return turn, max(size if height / 6 < size < height * 6 else height, 0.1)
@@ -224,3 +222,11 @@ class TextLayer:
     def _glyphs(self, start: int, end: int, frame: Frame) -> Iterator[bidi.Glyph]:
         for index in range(start, end):
             yield bidi.Glyph(*frame.extent(self.box(index)), self.text[index])
+
+
+@lru_cache  # A document has few sizes and directions.
+def _as_drawn(font_size: float, a: float, b: float, c: float, d: float) -> tuple[int, float]:
+    """The direction and the size of a font under a text matrix."""
+    quarters = math.atan2(b * font_size, a * font_size) / (math.pi / 2)
+    turn = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.15 else _DIAGONAL
+    return turn, abs(font_size) * math.hypot(c, d)
