@@ -156,7 +156,7 @@ class Library:
 
     def search(self, query: str, documents: Documents = None, *, top_k: int = 5) -> list[Passage]:
         """The windows that match best. This loads no model."""
-        self._store.limits.check_question(query)
+        self._store.limits.check_query(query)
         scope = self._select(documents) if documents else None
         found = self._store.search(query, scope, top_k)
         if not found and scope is None:

@@ -37,6 +37,9 @@ class Limits:
             raise UsageError("The question is empty. Type what you want to know.")
         if any("\ud800" <= character <= "\udfff" for character in text):
             raise UsageError("The question has bytes that are not UTF-8. Type or paste it again.")
+        self.check_query(text)
+
+    def check_query(self, text: str) -> None:
         if len(text) > self.question_characters:
             raise UsageError(
                 f"The question has {len(text):,} characters, and the limit is "

@@ -172,7 +172,7 @@ class Store:
         """The windows that match `query`, best first. None searches the whole library."""
         from fovea.ingest.search import Searcher  # late, because it imports numpy
 
-        self.limits.check_question(query)
+        self.limits.check_query(query)
         if top_k < 0:
             raise UsageError(f"top-k is {top_k}. Ask for 0 or more windows.")
         searcher = self._searcher = self._searcher or Searcher()
