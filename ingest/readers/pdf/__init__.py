@@ -8,7 +8,7 @@ import pypdfium2 as pdfium
 from fovea.errors import DocumentError
 from fovea.ingest.readers.content import Sheet, assemble
 from fovea.ingest.readers.pdf import inspection, structure
-from fovea.ingest.readers.pdf.document import LOCK, draw, open_document, open_page
+from fovea.ingest.readers.pdf.document import LOCK, Form, draw, open_document, open_form, open_page
 from fovea.ingest.readers.pdf.fields import fill_in
 from fovea.ingest.readers.pdf.furniture import Furniture, remove_furniture
 from fovea.ingest.readers.pdf.layout import arrange
@@ -32,18 +32,18 @@ _DYNAMIC_FORM = "It is a dynamic XFA form, whose fields cannot be read. Print it
 @dataclass(slots=True)
 class _Pages:
     surfaces: list[Surface] = field(default_factory=list)
-    annotated: list[int] = field(default_factory=list)  # indexes of pages with form fields
+    filled: dict[int, list[int]] = field(default_factory=dict)  # annotations, by page index
     unread: dict[str, list[int]] = field(default_factory=dict)  # from a warning to page numbers
 
 
 def read(source: Source) -> Content:
-    with open_document(source.path, source.password) as document:
-        pages = _read_pages(document, source)
+    with open_document(source.path, source.password) as document, open_form(document) as form:
+        pages = _read_pages(document, form, source)
         with LOCK:
             labels, outline = structure.page_labels(document), structure.outline(document)
             dynamic = inspection.is_dynamic_form(document)
     furniture = remove_furniture(pages.surfaces)
-    if pages.annotated:
+    if pages.filled:
         _fill_forms(pages, source)
     warnings = [text.format(pages=_name_pages(numbers)) for text, numbers in pages.unread.items()]
     if dynamic:
@@ -54,7 +54,7 @@ def read(source: Source) -> Content:
     return content
 
 
-def _read_pages(document: pdfium.PdfDocument, source: Source) -> _Pages:
+def _read_pages(document: pdfium.PdfDocument, form: Form, source: Source) -> _Pages:
     with LOCK:
         count = len(document)
     source.limits.check_pages(source.name, count)
@@ -65,8 +65,8 @@ def _read_pages(document: pdfium.PdfDocument, source: Source) -> _Pages:
             with open_page(document, index) as page:
                 surface, warning = extract(page), ""
                 scanned = inspection.needs_ocr(page, surface)
-                if inspection.has_entries(page):
-                    pages.annotated.append(index)
+                if filled := inspection.filled_annotations(page, form):
+                    pages.filled[index] = filled
             if scanned:
                 surface, warning = _recognise(document, index, surface)
         except pdfium.PdfiumError:
@@ -94,8 +94,8 @@ def _recognise(document: pdfium.PdfDocument, index: int, layer: Surface) -> tupl
 def _fill_forms(pages: _Pages, source: Source) -> None:
     from fovea.ingest.readers.pdf.entries import read_entries  # pypdf is slow to load.
 
-    entries = read_entries(source, pages.annotated)
-    for index in pages.annotated:
+    entries = read_entries(source, pages.filled)
+    for index in pages.filled:
         if index in entries:
             fill_in(pages.surfaces[index], entries[index])
         else:

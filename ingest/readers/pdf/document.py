@@ -1,9 +1,11 @@
 """Safe access to PDFium, which is not thread-safe and frees its objects in no set order."""
 
+import ctypes
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any, NewType
 
 import pypdfium2 as pdfium
 from PIL.Image import Image
@@ -12,6 +14,8 @@ from fovea.errors import DocumentError, PasswordError
 from fovea.ingest.readers.source import damaged
 
 LOCK = threading.RLock()
+
+Form = NewType("Form", object)  # PDFium's handle on a document's fields
 
 
 @contextmanager
@@ -30,6 +34,27 @@ def open_document(path: Path, password: str | None) -> Iterator[pdfium.PdfDocume
 def open_page(document: pdfium.PdfDocument, index: int) -> Iterator[pdfium.PdfPage]:
     with LOCK, closing(document[index]) as page:
         yield page
+
+
+@contextmanager
+def open_form(document: pdfium.PdfDocument) -> Iterator[Form]:
+    """For questions only. After pypdfium2's `init_forms`, each page would lay out its fields."""
+    callbacks = pdfium.raw.FPDF_FORMFILLINFO(version=2)  # none, but it must outlive the form
+    with LOCK:
+        form = pdfium.raw.FPDFDOC_InitFormFillEnvironment(document, callbacks)
+    try:
+        yield Form(form)
+    finally:
+        with LOCK:
+            pdfium.raw.FPDFDOC_ExitFormFillEnvironment(form)
+
+
+def read_string(fill: Callable[[Any, int], int]) -> str:
+    """pypdfium2's own getters raise on a string that was cut off inside a character."""
+    size = fill(None, 0)
+    buffer = (ctypes.c_ushort * (size // 2))()
+    fill(buffer, size)
+    return bytes(buffer)[:-2].decode("utf-16-le", "ignore")
 
 
 def draw(page: pdfium.PdfPage, longest_side: int) -> Image:

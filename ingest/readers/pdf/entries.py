@@ -20,23 +20,26 @@ _PASSWORD = 1 << 13  # among a field's flags
 _DEEPEST_FIELD = 20
 
 
-def read_entries(source: Source, indexes: list[int]) -> dict[int, list[Entry]]:
-    """The entries by page index. A damaged page is left out, so that it costs the user no text."""
+def read_entries(source: Source, filled: dict[int, list[int]]) -> dict[int, list[Entry]]:
+    """The entries in the given annotations of each page, all by index.
+
+    A damaged page is left out, so that it costs the user no text.
+    """
     entries = {}
     # On a malformed file, pypdf raises built-in errors of every kind.
     with suppress(Exception), source.path.open("rb") as file:
         reader = PdfReader(file)  # Given a path, it would load the whole file.
         if reader.is_encrypted and not reader.decrypt(""):
             reader.decrypt(source.password or "")
-        for index in indexes:
+        for index, annotations in filled.items():
             with suppress(Exception):
-                entries[index] = list(_entries(reader.pages[index]))
+                entries[index] = list(_entries(reader.pages[index], annotations))
     return entries
 
 
-def _entries(page: Any) -> Iterator[Entry]:
-    for reference in _inherited(page, "/Annots") or ():
-        annotation = reference.get_object()
+def _entries(page: Any, indexes: list[int]) -> Iterator[Entry]:
+    for index in indexes:
+        annotation = page["/Annots"][index].get_object()
         if not isinstance(annotation, dict) or "/Rect" not in annotation:
             continue
         if (_inherited(annotation, "/F") or 0) & _HIDDEN or not (value := _value(annotation)):

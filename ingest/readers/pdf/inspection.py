@@ -1,13 +1,17 @@
 """Quick questions to PDFium that decide whether slow work is needed. Call them under its lock."""
 
 import re
+from functools import partial
+from typing import Any
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from fovea.ingest.readers.pdf.document import Form, read_string
 from fovea.ingest.readers.pdf.pieces import Surface
 
 _MEANINGLESS = re.compile("[\0-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+_EMPTY_STRING = 2  # bytes: the terminator alone
 _OUTLINED_TEXT = 40  # paths on a page without text, which may be letters turned into shapes
 
 
@@ -15,15 +19,33 @@ def is_dynamic_form(document: pdfium.PdfDocument) -> bool:
     return bool(document.get_formtype() == raw.FORMTYPE_XFA_FULL)
 
 
-def has_entries(page: pdfium.PdfPage) -> bool:
-    """Whether the page has a form field or a text box."""
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
+def filled_annotations(page: pdfium.PdfPage, form: Form) -> list[int]:
+    """The indexes of the page's text boxes, and of its form fields that may hold a value."""
+    filled = []
+    for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
+        annotation = raw.FPDFPage_GetAnnot(page.raw, index)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind == raw.FPDF_ANNOT_FREETEXT or (
+            kind == raw.FPDF_ANNOT_WIDGET and not _is_blank(annotation, form)
+        ):
+            filled.append(index)
         raw.FPDFPage_CloseAnnot(annotation)
-        if kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT):
-            return True
-    return False
+    return filled
+
+
+def _is_blank(widget: Any, form: Form) -> bool:
+    """Whether a field surely shows no value. One that PDFium cannot place in the form may."""
+    if not any(raw.FPDFAnnot_HasKey(widget, key) for key in (b"V", b"AS", b"Parent")):
+        return True
+    kind = raw.FPDFAnnot_GetFormFieldType(form, widget)
+    if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return read_string(partial(raw.FPDFAnnot_GetStringValue, widget, b"AS")) == "Off"
+    if kind == raw.FPDF_FORMFIELD_TEXTFIELD:
+        # PDFium takes fields of one name for the first of them, so the widget is asked as well.
+        shared = raw.FPDFAnnot_GetFormFieldValue(form, widget, None, 0)
+        own = raw.FPDFAnnot_GetStringValue(widget, b"V", None, 0)
+        return bool(shared == own == _EMPTY_STRING)
+    return bool(kind == raw.FPDF_FORMFIELD_SIGNATURE)
 
 
 def is_garbled(surface: Surface) -> bool:

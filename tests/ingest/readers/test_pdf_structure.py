@@ -2,9 +2,10 @@
 
 import pytest
 from pypdf.annotations import FreeText
-from pypdf.generic import NameObject, NumberObject
+from pypdf.generic import ArrayObject, DictionaryObject, NameObject, NumberObject
 
 from fovea.errors import PasswordError
+from fovea.ingest.readers.pdf import entries
 from tests.ingest.fixtures import edit, lock, outline, page_texts, pdf, read
 
 ALGORITHMS = ["RC4-40", "RC4-128", "AES-128", "AES-256"]
@@ -85,6 +86,46 @@ def test_form_values_stand_beside_their_labels(path):
         "[x] Married",
         "Remarks: None",
     ]
+
+
+def two_fields(canvas):
+    for y, label, value in ((700, "Name:", ""), (650, "Town:", "Bath")):
+        canvas.drawString(72, y, label)
+        canvas.acroForm.textfield(name=label, value=value, x=130, y=y - 5, height=16)
+
+
+def give_both_one_name(writer, first, second):
+    second.get_object()[NameObject("/T")] = first.get_object()["/T"]
+
+
+def move_the_value_to_a_parent(writer, first, second):
+    widget = second.get_object()
+    field = DictionaryObject({NameObject(key): widget.pop(key) for key in ("/T", "/FT", "/V")})
+    field[NameObject("/Kids")] = ArrayObject([second])
+    widget[NameObject("/Parent")] = writer._add_object(field)
+    writer.root_object["/AcroForm"]["/Fields"][1] = widget.raw_get("/Parent")
+
+
+def lose_the_list_of_fields(writer, first, second):
+    del writer.root_object["/AcroForm"]
+
+
+@pytest.mark.parametrize(
+    "change", [give_both_one_name, move_the_value_to_a_parent, lose_the_list_of_fields]
+)
+def test_a_value_is_found_wherever_the_form_keeps_it(path, change):
+    edit(pdf(path, two_fields), lambda writer: change(writer, *writer.pages[0]["/Annots"]))
+    assert read(path).text == "Name:\n\nTown: Bath"
+
+
+def test_a_blank_form_is_not_parsed_a_second_time(path, monkeypatch):
+    def page(canvas):
+        canvas.drawString(72, 700, "Name:")
+        canvas.acroForm.textfield(name="f1", x=130, y=695)
+        canvas.acroForm.checkbox(name="f2", x=72, y=600)
+
+    monkeypatch.delattr(entries, "read_entries")
+    assert read(pdf(path, page)).text == "Name:"
 
 
 def test_a_damaged_form_is_named_and_its_text_is_read(path):
