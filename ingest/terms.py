@@ -32,6 +32,7 @@ _TOKEN = regex.compile(
 )
 _DOTS_GROUP = regex.compile(r"\.\d{3}[.,]")
 _SPACED_NUMBER = re.compile(r"[0-9](?<![\w.,].)\d{0,2}(?: \d{3}){1,5}(?!\d)")
+_UNUSUAL = re.compile("[^\0-\x7f§•–—‘’“”]")  # beyond what only needs lower case
 # Set apart before NFKC, which would turn 10² into 102 and 1½ into 11/2.
 _RAISED = regex.compile(r"[⁰¹²³⁴-⁹¼-¾⅐-⅞™℠]+")
 _INVISIBLE = regex.compile(
@@ -62,6 +63,7 @@ _STEMMERS = {
     "ARMENIAN": "armenian",
 }
 _STEMMING = threading.Lock()  # a stemmer keeps state while it works
+_PUNCTUATION = '.,;:!?()[]"“”'  # which changes no term at either end of a run
 _PREFIX = 4
 _LONGEST_TERM = 64
 _REMEMBERED_RUNS = 100_000
@@ -77,7 +79,8 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
     """
     found: list[str] = []
     noun, text = "", _normalise(text)
-    runs = map(_lexicon(language).__getitem__, text.split())
+    with _STEMMING:
+        runs = list(map(_lexicon(language).__getitem__, text.split()))
     for own, is_label, takes_label in chain.from_iterable(runs):
         found += own
         # "Schedule A" and "Table 2" are names, which neither half would find.
@@ -100,7 +103,7 @@ def is_prefix(term: str) -> bool:
 
 
 def _normalise(text: str) -> str:
-    if text.isascii():
+    if not _UNUSUAL.search(text):
         return text.lower()
     text = _INVISIBLE.sub("", _RAISED.sub(r" \g<0> ", text))
     text = unicodedata.normalize("NFKC", text).casefold().replace("٬", ",").replace("٫", ".")
@@ -110,37 +113,58 @@ def _normalise(text: str) -> str:
 class _Lexicon(dict[str, tuple[_Token, ...]]):
     """The tokens of each run, worked out once. A lookup costs far less than `lru_cache`'s."""
 
+    __slots__ = ("_function_terms", "_language")
+
     def __init__(self, language: str) -> None:
         self._language = language
+        self._function_terms = _function_terms(language)
 
     def __missing__(self, run: str) -> tuple[_Token, ...]:
-        bare = run.rstrip(".,;:")
-        if bare.isascii() and bare.isalpha():  # most runs, which need no pattern
-            tokens = self[bare] if bare != run else (_word(run, self._language),)
+        if len(run) > _LONGEST_TERM:
+            return self._tokens(run)
+        if run.isascii() and run.isalpha():  # most runs, which need no pattern
+            tokens: tuple[_Token, ...] = (self._word(run, self._stems(run, self._language)),)
+        elif (bare := run.strip(_PUNCTUATION)) != run:
+            tokens = self[bare]
         else:
-            tokens = _tokens(run, self._language)
+            tokens = self._tokens(run)
         if len(self) >= _REMEMBERED_RUNS:
             self.clear()
-        if len(run) <= _LONGEST_TERM:
-            self[run] = tokens
+        self[run] = tokens
         return tokens
 
+    def _tokens(self, run: str) -> tuple[_Token, ...]:
+        """The words and numbers in a run of text without spaces."""
+        tokens = []
+        for match in _TOKEN.finditer(run):
+            if word := match["word"]:
+                tokens.append(self._word(word, self._word_terms(word)))
+            else:
+                kind = match.lastgroup or ""
+                tokens.append((_other_terms(kind, match[0]), kind == "number", False))
+        return tuple(tokens)
 
-def _tokens(run: str, language: str) -> tuple[_Token, ...]:
-    """The words and numbers in a run of text without spaces."""
-    tokens = []
-    for match in _TOKEN.finditer(run):
-        if word := match["word"]:
-            tokens.append(_word(word, language))
-        else:
-            kind = match.lastgroup or ""
-            tokens.append((_other_terms(kind, match[0]), kind == "number", False))
-    return tuple(tokens)
+    def _word(self, word: str, own: tuple[str, ...]) -> _Token:
+        return own, len(word) == 1, own[0] not in self._function_terms
 
+    def _word_terms(self, word: str) -> tuple[str, ...]:
+        if "-" in word or "‐" in word:  # "non-compete" is also "non compete" and "noncompete"
+            parts = word.replace("‐", "-").split("-")
+            spellings = (*parts, "".join(parts))
+            return tuple(term for spelling in spellings for term in self._word_terms(spelling))
+        plain = word if word.isascii() else _without_accents(word) or word
+        script = unicodedata.name(word[0], "").partition(" ")[0]
+        stemmer = self._language if script == "LATIN" else _STEMMERS.get(script)
+        return self._stems(plain[:_LONGEST_TERM], stemmer)
 
-def _word(word: str, language: str) -> _Token:
-    own = _word_terms(word, language)
-    return own, len(word) == 1, own[0] not in _function_terms(language)
+    def _stems(self, plain: str, stemmer: str | None) -> tuple[str, ...]:
+        if stemmer is None or plain in self._function_terms:
+            return (plain,)
+        stem: str = _stemmer(stemmer).stemWord(plain) or plain
+        if stemmer == ENGLISH or len(stem) < _PREFIX:
+            return (stem,)
+        # Other stemmers leave more forms of a word apart, which its first letters bring together.
+        return stem, f"{stem[:_PREFIX]}*"
 
 
 def _other_terms(kind: str, token: str) -> tuple[str, ...]:
@@ -156,25 +180,6 @@ def _other_terms(kind: str, token: str) -> tuple[str, ...]:
 
 def _runs(token: str, length: int) -> tuple[str, ...]:
     return tuple(token[i : i + length] for i in range(max(1, len(token) - length + 1)))
-
-
-def _word_terms(word: str, language: str) -> tuple[str, ...]:
-    if "-" in word or "‐" in word:  # "non-compete" is also "non compete" and "noncompete"
-        parts = word.replace("‐", "-").split("-")
-        spellings = (*parts, "".join(parts))
-        return tuple(term for spelling in spellings for term in _word_terms(spelling, language))
-    if word.isascii():
-        plain, script = word[:_LONGEST_TERM], "LATIN"
-    else:
-        plain = (_without_accents(word) or word)[:_LONGEST_TERM]
-        script = unicodedata.name(word[0], "").partition(" ")[0]
-    stemmer = language if script == "LATIN" else _STEMMERS.get(script)
-    if stemmer is None or plain in _function_terms(language):
-        return (plain,)
-    with _STEMMING:
-        stem: str = _stemmer(stemmer).stemWord(plain) or plain
-    # Other stemmers leave more forms of a word apart, which its first letters bring together.
-    return (stem,) if stemmer == ENGLISH or len(stem) < _PREFIX else (stem, f"{stem[:_PREFIX]}*")
 
 
 def _without_accents(word: str) -> str:

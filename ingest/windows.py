@@ -61,7 +61,7 @@ def sentences(text: str) -> list[Span]:
 
 def cut(text: str, stride: int = DEFAULT_STRIDE) -> list[Span]:
     """Windows of about `stride` bytes that cover `text` without gap or overlap."""
-    starts = [sentence.start for sentence in sentences(text)]
+    starts = _SentenceStarts(text)
     floor = max(1, stride * _FLOOR // DEFAULT_STRIDE)
     windows = []
     start = 0
@@ -78,13 +78,31 @@ def cut(text: str, stride: int = DEFAULT_STRIDE) -> list[Span]:
     return windows
 
 
-def _best_end(text: str, sentence_starts: list[int], low: int, ideal: int, high: int) -> int:
+class _SentenceStarts:
+    """Found a paragraph at a time, because most windows end with one and need no sentences."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._edges = [0, *(gap.start() for gap in re.finditer("\n\n", text)), len(text)]
+        self._found: dict[int, list[int]] = {}
+
+    def between(self, low: int, high: int) -> list[int]:
+        near = []
+        for index in range(bisect_right(self._edges, low), bisect_right(self._edges, high) + 1):
+            start, end = self._edges[index - 1 : index + 1]
+            if index not in self._found:
+                self._found[index] = [start + s.start for s in sentences(self._text[start:end])]
+            starts = self._found[index]
+            near += starts[bisect_left(starts, low) : bisect_right(starts, high)]
+        return near
+
+
+def _best_end(text: str, sentence_starts: _SentenceStarts, low: int, ideal: int, high: int) -> int:
     """The place nearest `ideal` of the best kind: paragraph, sentence, word or character."""
-    near = sentence_starts[bisect_left(sentence_starts, low) : bisect_right(sentence_starts, high)]
-    paragraphs = {gap.end() for gap in _PARAGRAPH.finditer(text, low, high)}
+    gap_ends = (gap.end() for gap in _PARAGRAPH.finditer(text, low, high))
     places = (
-        [start for start in near if start in paragraphs]
-        or near
+        [end for end in gap_ends if not text[end].isspace()]
+        or sentence_starts.between(low, high)
         or [gap.end() for gap in _SPACE.finditer(text, low, high)]
         or [character.start() for character in _BASE_CHARACTER.finditer(text, low, high)]
     )
