@@ -103,7 +103,7 @@ def is_prefix(term: str) -> bool:
 
 
 def _normalise(text: str) -> str:
-    if not _UNUSUAL.search(text):
+    if text.isascii() or not _UNUSUAL.search(text):
         return text.lower()
     text = _INVISIBLE.sub("", _RAISED.sub(r" \g<0> ", text))
     text = unicodedata.normalize("NFKC", text).casefold().replace("٬", ",").replace("٫", ".")
