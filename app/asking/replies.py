@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fovea.answers import Alternative, Answer, MemoryUse, Timing, TokenLogprob
+from fovea.answers import Alternative, Answer, Citation, MemoryUse, Timing, TokenLogprob
 from fovea.asking.briefing import Briefing
 from fovea.asking.quotes import Quotes
 from fovea.asking.readings import Reading
 from fovea.ingest.store import Store
+from fovea.ingest.terms import terms
 from fovea.ingest.windows import sentences
 from fovea.models.decoding.search import Search
 
@@ -67,7 +68,7 @@ class Part:
             memory=briefing.memory,
             timing=Timing(new_tokens=len(best.tokens)),
             finish_reason=best.finish,
-            notes=briefing.notes,
+            notes=briefing.notes + (() if declined else _doubts(text, citations)),
             alternatives=tuple(Alternative(each.text.strip(), each.score) for each in ranked),
             logprobs=tuple(TokenLogprob(decode([token]), logprob) for token, logprob in scored),
         )
@@ -100,6 +101,12 @@ def combine(readings: Sequence[Reading], answers: Sequence[Answer]) -> Answer:
         notes=tuple(dict.fromkeys(note for answer in answers for note in answer.notes)),
         logprobs=tuple(logprob for answer in answers for logprob in answer.logprobs),
     )
+
+
+def _doubts(text: str, citations: Sequence[Citation]) -> tuple[str, ...]:
+    quoted = set(terms(" ".join(citation.quote for citation in citations)))
+    unquoted = [term for term in terms(text) if term[0].isdigit() and term not in quoted]
+    return ("The answer has a figure that its quotes do not. Check it.",) if unquoted else ()
 
 
 def _declines(text: str) -> bool:

@@ -61,6 +61,11 @@ def test_a_refusal_offers_the_nearest_sentences_and_cites_none(reply, text):
     assert "roof" in answer.nearest[0].quote
 
 
+def test_a_figure_that_the_quote_lacks_is_pointed_out(reply):
+    assert not reply("How much is the deposit?", "1250 pounds").notes
+    assert "Check it" in reply("How much is the deposit?", "1,350 pounds").notes[0]
+
+
 def test_an_answer_with_no_word_in_the_document_is_not_passed_on(reply):
     answer = reply("Capital of Peru?", "Lima")
     assert answer.status == "not_found" and "Lima" not in answer.text
