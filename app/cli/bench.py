@@ -31,7 +31,7 @@ def bench(
         list[Topic] | None,
         typer.Argument(metavar="[TOPIC]...", help=f"Of {', '.join(Topic)}. Default: speed."),
     ] = None,
-    lengths: Annotated[str, typer.Option(help="For speed: tokens per document.")] = "2k,4k,7800",
+    lengths: Annotated[str, typer.Option(help="For speed: tokens per document.")] = "2k,4k,7400",
     rounds: Annotated[int, typer.Option(min=1, help="For speed: questions per length.")] = 3,
     gguf: Annotated[Path | None, _file("For speed: the same model, to run llama.cpp too.")] = None,
     plot: Annotated[Path | None, typer.Option(help="For speed: where to draw a PNG.")] = None,
