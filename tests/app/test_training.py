@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from dataclasses import asdict
 
 import pytest
 import torch
@@ -91,16 +92,17 @@ def test_the_command_trains_a_reader_that_changes_only_fovea_mode(
     (data / "docs" / name).write_text("The rent is paid to the landlord.")
     row = {"id": "1", "document": name, "question": "Who gets the rent?", "answers": ["landlord"]}
     (data / "questions.jsonl").write_text(json.dumps(row))
-    flags = ["--model", tiny_model, "--steps", "40", "--batch-size", "1", "--learning-rate", "0.05"]
+    model = ["--model", tiny_model, "--device", "cpu", "--dtype", "float32"]
+    flags = [*model, "--steps", "40", "--batch-size", "1", "--learning-rate", "0.05"]
 
     assert run_fovea(["train", data, "-o", output, *flags], monkeypatch, capsys).code == 0
 
     asked = "Who gets the rent?", data / "docs" / name
-    with fovea.Library(model=tiny_model, reader=str(output), max_tokens=8) as trained:
+    with fovea.Library(**asdict(library.settings) | {"reader": str(output)}) as trained:
         assert trained.ask(*asked).text == "landlord" != library.ask(*asked).text
         assert trained.ask(*asked, mode="rag").text == library.ask(*asked, mode="rag").text
         assert trained.summarize(asked[1]).text == library.summarize(asked[1]).text
-    more = ["train", data, "-o", tmp_path / "more.safetensors", "--reader", output, *flags[:2]]
+    more = ["train", data, "-o", tmp_path / "more.safetensors", "--reader", output, *model]
     assert run_fovea([*more, "--steps", "1", "--learning-rate", "0"], monkeypatch, capsys).code == 0
     torch.testing.assert_close(load_file(tmp_path / "more.safetensors"), load_file(output))
     other = tiny.save(tmp_path / "other", seed=1)
