@@ -124,6 +124,12 @@ class Answer:
 Event = Retrieved | str | Answer  # in that order; the strings join to the answer's text
 
 
+def listed(documents: Documents) -> list[DocumentRef]:
+    if isinstance(documents, Document | str | os.PathLike):
+        return [documents]
+    return list(documents or ())
+
+
 def final(events: Iterable[Event]) -> Answer:
     *_, answer = events
     assert isinstance(answer, Answer)

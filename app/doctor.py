@@ -166,7 +166,7 @@ def _disk(store: Store, documents: Sequence[Document], settings: Settings) -> Di
 
 def _machine(settings: Settings) -> Machine:
     device = devices.choose_device(settings.device)
-    model = settings.model or devices.default_model(device)
+    model = devices.choose_model(settings.model, device)
     cached = {}
     with suppress(CacheNotFound):
         repos = sorted(scan_cache_dir().repos, key=lambda repo: repo.repo_id)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final
+from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final, listed
 from fovea.asking.asker import Asker, Request
 from fovea.asking.history import History
 from fovea.asking.readings import passage_at
@@ -269,9 +269,7 @@ class Library:
         if not documents:
             return self._everything()
         chosen = []
-        for each in (
-            [documents] if isinstance(documents, Document | str | os.PathLike) else documents
-        ):
+        for each in listed(documents):
             if isinstance(each, Document) or not self._is_file_to_add(each):
                 chosen.append(self._find(each))
                 continue

@@ -51,7 +51,9 @@ def choose_int8(precision: Precision, device: torch.device, model: str) -> bool:
     return possible and (suits or precision == "int8")
 
 
-def default_model(device: torch.device) -> str:
+def choose_model(name: str | None, device: torch.device) -> str:
+    if name:
+        return name
     # Total, not free, memory: the choice must not change with whatever else is running.
     roomy = device.type == "cuda" and torch.cuda.mem_get_info(device)[1] >= _GPU_MODEL_NEEDS
     return GPU_MODEL if roomy else CPU_MODEL

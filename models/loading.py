@@ -25,7 +25,7 @@ _FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
 
 def load(settings: Settings) -> LanguageModel | PlainModel:
     device = devices.choose_device(settings.device)
-    name = settings.model or devices.default_model(device)
+    name = devices.choose_model(settings.model, device)
     int8 = devices.choose_int8(settings.dtype, device, name)
     dtype = devices.choose_dtype(settings.dtype, device)
     folder = fetch(name)

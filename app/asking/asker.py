@@ -90,15 +90,16 @@ class Asker:
 
     def _retrieve(self, request: Request, settings: Settings) -> tuple[list[Reading], float]:
         store, question, documents = self._store, request.question, request.documents
+        separately = False
         if settings.mode == "fovea" and not request.pinned:
             question, documents = narrowed(question, documents)
-        several_named = question != request.question and 1 < len(documents) <= MAX_DOCUMENTS
-        separately = several_named or asks_of_each(question, documents)
+            several_named = question != request.question and 1 < len(documents) <= MAX_DOCUMENTS
+            separately = several_named or asks_of_each(question, documents)
         scorer = self.engine.reranker.scores if settings.rerank and settings.mode != "rag" else None
         started = time.perf_counter()
         if settings.mode == "fovea" and asks_for_overview(question):
             readings = sections(store, documents, settings)
-        elif settings.mode == "fovea" and not request.pinned and separately:
+        elif separately:
             readings = [
                 replace(retrieve(store, question, [each], settings, (), scorer), label=each.name)
                 for each in documents

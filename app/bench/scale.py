@@ -41,12 +41,12 @@ def measure_length(
     settings: Settings, lengths: Sequence[int] = (10**4, 10**5, 10**6)
 ) -> dict[str, float]:
     """On a tiny model with the real tokenizer, so that only what grows with length shows."""
-    from fovea.models.devices import choose_device, default_model
+    from fovea.evaluation.provenance import model_name
 
     rows = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        shrink(settings.model or default_model(choose_device(settings.device)), folder / "tiny")
+        shrink(model_name(settings), folder / "tiny")
         tiny = asdict(settings) | {"model": folder / "tiny", "max_tokens": 1, "reader": "none"}
         for length in lengths:
             with Library(folder / str(length), **tiny) as library:

@@ -17,7 +17,7 @@ _READ_BY_BASELINES = {"mode", "stride", "top_k", "rerank"}  # besides the Genera
 
 
 def model_name(settings: Settings) -> str:
-    return settings.model or devices.default_model(devices.choose_device(settings.device))
+    return devices.choose_model(settings.model, devices.choose_device(settings.device))
 
 
 def model_key(settings: Settings) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fovea.answers import Answer, DocumentRef, Documents
+from fovea.answers import Answer, Documents, listed
 from fovea.errors import FoveaError, UsageError
 from fovea.ingest.files import locate
 from fovea.ingest.records import Document
@@ -88,7 +88,7 @@ class Job:
         own = frozenset(locate(path) for path in (source, _file(self.output)) if path)
         finder = Finder(self.library, source and source.parent, own, self.password, self.progress)
         recipe = recipe_of(settings, self.scheduler is not None)
-        cells = plan(rows, _listed(self.documents), self.each, finder, recipe)
+        cells = plan(rows, listed(self.documents), self.each, finder, recipe)
         scopes = {id(cell.scope): cell.scope for cell in cells}.values()
         for error in dict.fromkeys(error for scope in scopes for error in scope.errors):
             self.warn(f"Error: {error}")
@@ -146,9 +146,3 @@ class Job:
 
 def _file(value: object) -> Path | None:
     return Path(value).expanduser() if isinstance(value, str | os.PathLike) else None
-
-
-def _listed(documents: Documents) -> list[DocumentRef]:
-    if isinstance(documents, Document | str | os.PathLike):
-        return [documents]
-    return list(documents or ())
