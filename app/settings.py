@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeVar, get_args
 from fovea.errors import UsageError
 
 Mode = Literal["fovea", "rag", "full"]
-CondenserName = Literal["select", "beacon"]
+CondenserName = Literal["select", "beacon", "mean"]
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
 Group = Literal["Model", "Memory", "Retrieval", "Generation"]
 
@@ -62,11 +62,13 @@ class Settings:
         "Model", None, "Folder of your own PEFT adapter (LoRA or soft prompt).")
     reader: str = _setting(
         "Model", "auto", "Reader adapter: auto (the shipped one, if it suits), none, or a file.")
+    beacons: str = _setting(
+        "Model", "auto", "For the beacon condenser: auto (the model's own or shipped), or a file.")
     disk_gb: float = _setting(
         "Model", 8.0, "Most disk space for the library's KV memory, in GB.", _POSITIVE)
 
     condenser: CondenserName = _setting(
-        "Memory", "select", "How windows are condensed.", _one_of(CondenserName))
+        "Memory", "select", "How to condense windows; mean is a baseline.", _one_of(CondenserName))
     low_ratio: int = _setting(
         "Memory", 1, "Tokens per KV slot in retrieved windows.", _RATIO)
     middle_ratio: int = _setting(

@@ -28,6 +28,7 @@ class ChatFormat:
         markers = self._full.get_added_tokens_decoder()
         turn_end = [t for t in self.between[:1] if t in markers and markers[t].special]
         self.end_tokens = frozenset({*end_tokens, *turn_end, tokenizer.eos_token_id} - {None})
+        self.end_of_turn: int = turn_end[0] if turn_end else min(self.end_tokens, default=0)
         # Behind another token, since some tokenizers drop the space that opens a text.
         anchor = self.encode("a")
         skip = len(self.decode(anchor))

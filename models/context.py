@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from fovea.errors import UsageError
 from fovea.models.kv import KV
-from fovea.models.rotary import Rotary
+from fovea.models.rotary import Rotary, Rotation
 
 _SHORT_RUN = 32
 
@@ -57,14 +57,12 @@ class Context:
         """
         self.geometry = geometry
         self.length = sum(map(len, memory))
-        shape = (geometry.layers, geometry.kv_heads, self.length + room, geometry.head_dim)
-        keys, values, start = _buffer(shape, geometry), _buffer(shape, geometry), 0
-        for run in _gathered(memory):
-            slots = slice(start, start := start + len(run))
-            keys[:, :, slots], values[:, :, slots] = run.keys, run.values
         rotation = geometry.rotary.at(torch.arange(self.length, device=geometry.device))
-        for layer in keys:  # One at a time stays within the processor's cache.
-            rotation.turn_(layer[:, : self.length])
+        if torch.is_grad_enabled() and any(run.keys.requires_grad for run in memory):
+            whole = KV.join([run.to(geometry.device, geometry.dtype) for run in memory])
+            keys, values = rotation(whole.keys), whole.values  # Training writes nothing here.
+        else:
+            keys, values = _laid_out(memory, rotation, room, geometry)
         self.keys, self.values = self._spread(keys), self._spread(values)
         self.bias = None if bias is None else self._spread(F.pad(bias, (0, room)).to(keys))
 
@@ -158,6 +156,21 @@ class Feed:
                 None if mask is None else mask.view(1, -1, *mask.shape[-2:]),
             )[0]
         return torch.unflatten(mixed, 1, (rows, -1)).transpose(0, 1).flatten(1)
+
+
+@torch.no_grad()
+def _laid_out(
+    memory: Sequence[KV], rotation: Rotation, room: int, geometry: Geometry
+) -> tuple[Tensor, Tensor]:
+    length, start = len(rotation.cos), 0
+    shape = (geometry.layers, geometry.kv_heads, length + room, geometry.head_dim)
+    keys, values = _buffer(shape, geometry), _buffer(shape, geometry)
+    for run in _gathered(memory):
+        slots = slice(start, start := start + len(run))
+        keys[:, :, slots], values[:, :, slots] = run.keys, run.values
+    for layer in keys:  # One at a time stays within the processor's cache.
+        rotation.turn_(layer[:, :length])
+    return keys, values
 
 
 def _buffer(shape: tuple[int, ...], geometry: Geometry) -> Tensor:

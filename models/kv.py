@@ -24,6 +24,9 @@ class KV:
     def nbytes(self) -> int:
         return self.keys.nbytes + self.values.nbytes
 
+    def to(self, device: torch.device, dtype: torch.dtype) -> "KV":
+        return KV(self.keys.to(device, dtype), self.values.to(device, dtype))
+
     def stored(self) -> "KV":
         """Rounded to the 16 bits that reach the disk, in main memory."""
         return KV(_halved(self.keys), _halved(self.values))

@@ -90,6 +90,13 @@ def revision(folder: Path) -> str:
     return hashlib.sha256(repr(listing).encode()).hexdigest()
 
 
+def contents(path: Path) -> str:
+    """Identifies a file by its bytes, or a folder by its listing. Loading reports a missing one."""
+    if path.is_dir():
+        return revision(path)
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else path.name
+
+
 @contextmanager
 def explained(name: str) -> Iterator[None]:
     """Keep transformers quiet while it loads `name`, and turn its failures into ours."""

@@ -57,7 +57,7 @@ class DocumentMemory:
         self._whole_at = state if stored == self._everything else None
         return stored
 
-    def holds(self, index: int, settings: Settings) -> bool:
+    def is_condensed(self, index: int, settings: Settings) -> bool:
         """Whether one window is among those that are condensed."""
         key = self._keys[index]
         return all(self.shelf.path("coarse", key, r).exists() for r in settings.coarse_ratios)

@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from fovea.models.context import Context, Feed, Geometry
 from fovea.models.int8 import Int8Linear
@@ -84,6 +85,7 @@ class Network:
         self._norm_device, self._head_device = body.norm.weight.device, model.lm_head.weight.device
         self._head = Linear.fuse(model.lm_head)
         self.between_layers: Callable[[], None] = lambda: None  # where a pass may be paused
+        self.checkpointing = False  # whether training computes each layer twice, to save memory
 
     def pack(self) -> None:
         """Lay the weights out for the device's fastest exact kernel."""
@@ -123,12 +125,12 @@ class Network:
         home, devices = self.geometry.device, self.geometry.devices
         rotation = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
         rotations = {device: rotation.to(device) for device in set(devices)}
-        keys, values = [], []
+        keys, values, run = [], [], self._run_layer
+        if self.checkpointing and torch.is_grad_enabled():
+            run = partial(checkpoint, run, use_reentrant=False)
         for index, device in enumerate(devices):
             self.between_layers()
-            hidden, key, value = self._run_layer(
-                index, hidden.to(device), feeds, rotations[device], adapter
-            )
+            hidden, key, value = run(index, hidden.to(device), feeds, rotations[device], adapter)
             # Copies, because a view would keep the layer's queries alive as well.
             keys.append(key.to(home, copy=True))
             values.append(value.to(home, copy=True))
@@ -136,6 +138,15 @@ class Network:
             for feed in feeds:
                 feed.context.length += len(feed)
         return Pass(hidden, keys, values)
+
+    @torch.no_grad()
+    def hidden(self, tokens: Sequence[int], memory: Sequence[KV]) -> Tensor:
+        """The hidden states of `tokens`, read behind `memory`."""
+        context, chunks = (
+            Context(self.geometry, memory, len(tokens)),
+            self.embed(tokens).split(CHUNK),
+        )
+        return torch.cat([self.forward(rows, [context.feed(len(rows))]).hidden for rows in chunks])
 
     def read(self, rows: Tensor, memory: Sequence[KV] = ()) -> KV:
         """The keys and values of embedded `rows`, read behind `memory`."""

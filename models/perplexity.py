@@ -18,7 +18,7 @@ from fovea.models.model import LanguageModel
 from fovea.models.network import CHUNK
 from fovea.models.sink import SinkCache
 from fovea.models.windows import Window
-from fovea.settings import MAX_RATIO, CondenserName
+from fovea.settings import MAX_RATIO, CondenserName, Settings
 
 MethodName = Literal["full", "sliding", "sink", "reread"] | CondenserName
 STEPS_PER_CACHE = 4
@@ -183,8 +183,7 @@ class Condensed(_Afresh):
             del self._memory[0]
 
 
-def method_for(name: MethodName, text: Text, ratio: int) -> Method:
-    """`ratio` is for condensers."""
+def method_for(name: MethodName, text: Text, settings: Settings) -> Method:
     match name:
         case "full":
             return Full(text)
@@ -193,7 +192,8 @@ def method_for(name: MethodName, text: Text, ratio: int) -> Method:
         case "reread":
             return Reread(text)
         case _:
-            return Condensed(text, load_condenser(name, text.model), ratio)
+            condenser = load_condenser(name, text.model, settings.beacons)
+            return Condensed(text, condenser, settings.high_ratio)
 
 
 @torch.no_grad()

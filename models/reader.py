@@ -15,14 +15,13 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from fovea.errors import ModelError
 from fovea.models.kv import KV
 from fovea.models.loading import explained
 from fovea.models.model import LanguageModel
 from fovea.models.network import Network, Projection
+from fovea.models.trained import WEIGHTS, check_fit, fits
 from fovea.settings import MAX_RATIO, Settings
 
-WEIGHTS = Path(__file__).parent / "weights"
 _ADAPTED: tuple[Projection, ...] = ("qkv", "out")
 _OCTAVES = MAX_RATIO.bit_length() - 1
 _CUES = 6
@@ -88,11 +87,6 @@ class Reader(nn.Module):
         save_file(tensors, path, {"reader": json.dumps(asdict(self.card))})
 
 
-def fingerprint(network: Network) -> float:
-    """Tells models apart by their weights, whatever their name, folder or precision."""
-    return float(network.embeddings[:256].bfloat16().cpu().double().abs().sum())
-
-
 def load_reader(settings: Settings, model: LanguageModel) -> Reader | None:
     shipped = settings.reader == "auto"
     path = WEIGHTS / "reader.safetensors" if shipped else Path(settings.reader).expanduser()
@@ -100,13 +94,9 @@ def load_reader(settings: Settings, model: LanguageModel) -> Reader | None:
         return None
     with explained(f"The reader {path}"), safe_open(path, "pt") as file:
         card = ReaderCard(**json.loads(file.metadata()["reader"]))
-        if abs(card.fingerprint / fingerprint(model.network) - 1) > 1e-6:
-            if shipped:
-                return None
-            raise ModelError(
-                f"{path} was trained for {card.model}, not {model.name}. "
-                "Use that model, or train a reader for this one with fovea train."
-            )
+        if shipped and not fits(card.fingerprint, model):
+            return None
+        check_fit(str(path), "a reader", card.model, card.fingerprint, model)
         with torch.random.fork_rng(devices=[]):
             reader = Reader(model.network, card)
         reader.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118

@@ -131,14 +131,14 @@ class Contract:
             self._add("", gap.join([code, thing.capitalize(), price, lead]), "\n", asked)
 
 
-def write(folder):
+def write(folder, every):
     rng, rows = random.Random(0), {"questions": [], "unanswerable": []}
     names = (name for n in count() if split_of(name := f"contract-{n}.txt") == "train")
     (folder / "docs").mkdir(parents=True, exist_ok=True)
     for name, parties in zip(islice(names, DOCUMENTS), PARTIES, strict=True):
         contract = Contract(parties, rng)
         (folder / "docs" / name).write_text(contract.text, encoding="utf-8")
-        for question, answer, start in contract.questions:
+        for question, answer, start in contract.questions[::every]:
             span = {"evidence_start": start, "evidence_end": start + len(answer)}
             row = {"document": name, "question": question, "answers": [answer]}
             rows["questions"].append(row | span)
@@ -150,6 +150,6 @@ def write(folder):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit("Usage: python scripts/write_contracts.py FOLDER")
-    write(Path(sys.argv[1]))
+    if len(sys.argv) not in (2, 3):
+        sys.exit("Usage: python scripts/write_contracts.py FOLDER [N, to keep every Nth question]")
+    write(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1)

@@ -51,6 +51,8 @@ class Engine:
         self._vault = Vault(Quota(store.folder, int(settings.disk_gb * 1e9)), device)
         self._batch = _WINDOWS_AT_ONCE.get(device.type, 1)
         self._condensers: dict[CondenserName, Condenser] = {}
+        if condensable and settings.mode == "fovea":
+            self._condenser(settings.condenser)  # Unsuitable weights fail before any work.
         self._open: LRUCache[object, _Open] = LRUCache(_OPEN_DOCUMENTS)
         self._opening = threading.Lock()
         self._tokens_per_second = 0.0
@@ -66,12 +68,10 @@ class Engine:
         assert isinstance(self.model, LanguageModel)
         opened, name = self._opened(document, settings), settings.condenser
         with self._opening:
-            if name not in self._condensers:
-                self._condensers[name] = load_condenser(name, self.model)
             if name not in opened.memories:
                 folder = self.store.folder_of(document)
                 opened.memories[name] = DocumentMemory(
-                    self.model, self._condensers[name], self._vault, folder, opened.windows
+                    self.model, self._condenser(name), self._vault, folder, opened.windows
                 )
         return opened.memories[name]
 
@@ -121,10 +121,16 @@ class Engine:
             self._open.clear()
             self._vault.forget()
 
+    def _condenser(self, name: CondenserName) -> Condenser:
+        assert isinstance(self.model, LanguageModel)
+        if name not in self._condensers:
+            self._condensers[name] = load_condenser(name, self.model, self._settings.beacons)
+        return self._condensers[name]
+
     def _condense_batch(self, memory: DocumentMemory, batch: list[int], settings: Settings) -> bool:
         """False if memory ran out, in which case later batches are smaller."""
         with self.turnstile.background(), out_of_memory() as ran_out:
-            if all(memory.holds(index, settings) for index in batch):
+            if all(memory.is_condensed(index, settings) for index in batch):
                 return True  # Another thread got there first.
             started = time.perf_counter()
             memory.condense(batch, settings)

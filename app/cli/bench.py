@@ -11,8 +11,7 @@ import typer
 
 import fovea
 from fovea.cli.console import say, warn
-from fovea.cli.evaluate import numbers
-from fovea.cli.options import with_library
+from fovea.cli.options import numbers, with_library
 from fovea.errors import UsageError
 from fovea.settings import Settings
 

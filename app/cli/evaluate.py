@@ -1,6 +1,5 @@
 """fovea eval."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,9 +8,9 @@ import typer
 
 import fovea
 from fovea.cli.console import progress_line, say, say_json, warn
-from fovea.cli.options import ALL, JsonFlag, with_library
+from fovea.cli.options import ALL, JsonFlag, numbers, with_library
 from fovea.errors import UsageError
-from fovea.evaluation.datasets import read_questions
+from fovea.evaluation.datasets import QuestionSet, read_questions
 from fovea.evaluation.journal import Record
 from fovea.evaluation.sample import Sample
 from fovea.evaluation.systems import NAMES, System, parse_systems
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from fovea.evaluation.workspace import Workspace
 
 _BASELINES = ("rag", "retrieved-only")
-_FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
 _LONGEST = 100_000_000
 
 
@@ -58,6 +56,9 @@ def eval_(
     sample_seed: Annotated[int, typer.Option(help="Chooses the sample.")] = 0,
     batch_size: Annotated[int, _count("Questions decoded together.")] = 4,
     condense: Annotated[bool, typer.Option(help="Finish condensing before asking.")] = True,
+    gap: Annotated[
+        bool, typer.Option("--gap", help="Compare condensers by loss, on --limit of the passages.")
+    ] = False,
     passkey: Annotated[
         bool, typer.Option("--passkey", help="Find a hidden number, by length and depth.")
     ] = False,
@@ -93,16 +94,18 @@ def eval_(
     redo: Annotated[bool, typer.Option("--redo", help="Ignore the results that are kept.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Measure answers on question sets, passkey retrieval, or perplexity on a long text."""
+    """Measure answers or condensers on question sets, passkey retrieval, or perplexity."""
     if bool(sets) + passkey + bool(book) != 1:
         raise UsageError("Give one of these: question sets, --passkey or --long-text BOOK.")
+    if gap and not sets:
+        raise UsageError("--gap reads the documents of question sets. Give at least one.")
     base, sizes = library.settings, numbers("--lengths", lengths, 1, _LONGEST)
     places = numbers("--depths", depths, 0, 100)
     chosen = parse_systems(systems or (["fovea"] if passkey else NAMES), base)
     baselines = _baselines(parse_systems(against or (), base), chosen)
     sample = Sample(split, documents, limit, foreign, unanswerable, sample_seed)
     question_sets = [read_questions(path) for path in sets or ()]
-    for each in question_sets:
+    for each in () if gap else question_sets:
         sample.draw(each)  # So that a fault in the last set does not wait for the first to finish.
 
     from fovea.evaluation import questions, tables
@@ -115,6 +118,8 @@ def eval_(
             report, text = _passkey(workspace, chosen, sizes, places, sample_seed, decoys)
         elif book:
             report, text = _long_text(workspace, book, base, methods or (), sizes, cache_size)
+        elif gap:
+            report, text = _gap(workspace, question_sets, sample, base)
         else:
             predictor = Predictor(workspace, workspace.journal("predictions"), batch_size, condense)
             reports = [
@@ -146,6 +151,16 @@ def _passkey(
     return {"passkey": reports, "plot": str(plot)}, "\n\n".join(map(tables.passkey_table, reports))
 
 
+def _gap(
+    workspace: "Workspace", sets: Sequence[QuestionSet], sample: Sample, settings: Settings
+) -> tuple[Record, str]:
+    from fovea.evaluation import gap, plots, tables
+
+    report = gap.evaluate(workspace, sets, sample, settings)
+    plots.plot_gap(report, plot := workspace.folder / "gap.png")
+    return {"gap": report, "plot": str(plot)}, tables.gap_tables(report)
+
+
 def _long_text(
     workspace: "Workspace",
     book: Path,
@@ -160,20 +175,6 @@ def _long_text(
     report = long_text.evaluate(workspace, book, settings, chosen, lengths, cache)
     plots.plot_long_text(report, plot := workspace.folder / "long-text.png")
     return {"long_text": report, "plot": str(plot)}, tables.long_text_tables(report)
-
-
-def numbers(flag: str, written: str | None, low: int, high: int) -> list[int]:
-    """Such as "500,4k,1m"."""
-    found = []
-    for word in written.split(",") if written else ():
-        match = re.fullmatch(r"([0-9]{1,9})([km]?)", word.strip().lower())
-        if not match or not low <= (number := int(match[1]) * _FACTORS[match[2]]) <= high:
-            raise UsageError(
-                f"{flag} has {word!r}. Give whole numbers from {low} to {high:,}, "
-                "with commas between."
-            )
-        found.append(number)
-    return found
 
 
 def _baselines(asked: Sequence[System], systems: Sequence[System]) -> list[str]:

@@ -1,41 +1,83 @@
 """fovea train."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import fovea
 from fovea.cli.console import progress_line, warn
-from fovea.cli.options import with_library
+from fovea.cli.options import with_fields, with_library
 from fovea.errors import UsageError
+from fovea.evaluation.datasets import is_question_set, read_questions
+from fovea.training.recipe import BeaconRecipe, Recipe
 
 
 @with_library("Model", "Memory", "Retrieval")
+@with_fields(recipe=Recipe, method=BeaconRecipe)
 def train(
     library: "fovea.Library",
     data: Annotated[
-        list[Path], typer.Argument(metavar="DATA...", help="Question sets, as `eval` reads them.")
+        list[Path],
+        typer.Argument(metavar="DATA...", help="Question sets, documents, folders or JSON Lines."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="A new .safetensors file.")],
-    steps: Annotated[int, typer.Option(min=1, help="Optimiser steps.")] = 500,
-    batch_size: Annotated[int, typer.Option(min=1, help="Questions in a step.")] = 8,
-    learning_rate: Annotated[float, typer.Option(min=0, help="The peak rate.")] = 0.003,
-    rank: Annotated[int, typer.Option(min=1, help="Of the low-rank updates.")] = 16,
-    documents: Annotated[
-        int | None, typer.Option(min=1, help="Train on only this many documents of each set.")
+    learn: Annotated[
+        Literal["reader", "beacons"] | None,
+        typer.Option(help="Default: a reader from question sets, and beacons from other data."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Fixes the lessons and their order.")] = 0,
+    validation: Annotated[
+        list[Path] | None, typer.Option(metavar="DATA", help="What to evaluate beacons on.")
+    ] = None,
+    *,
+    recipe: Recipe,
+    method: BeaconRecipe,
 ) -> None:
-    """Train a reader adapter for a model, afresh or from --reader FILE. Run it again to resume."""
+    """Train a reader adapter or beacons for a model. Run it again to resume.
+
+    Training starts afresh, or from --reader FILE or --beacons FILE. The flags from --projections
+    to --eval-examples are for beacons.
+    """
+    _check_output(output)
+    learn = learn or ("reader" if any(map(is_question_set, data)) else "beacons")
+    if learn == "reader":
+        if validation or method != BeaconRecipe() or not recipe.rank:
+            raise UsageError("Some of these flags are for beacons only. Add --learn beacons.")
+        saved = _reader(library, data, output, recipe)
+    else:
+        saved = _beacons(library, data, validation or [], output, recipe, method)
+    if saved:
+        flags = "--reader" if learn == "reader" else "--condenser beacon --beacons"
+        warn(f"Saved. To use it: {flags} {output}")
+
+
+def _check_output(output: Path) -> None:
     if output.exists() and not output.with_suffix(".training").is_dir():
         raise UsageError(f"{output} exists already. Choose another output.")
-    from fovea.evaluation.datasets import read_questions
+    if output.suffix != ".safetensors" or not output.parent.is_dir():
+        raise UsageError(f"{output} cannot be written. Name a .safetensors file in a folder.")
 
+
+def _reader(library: "fovea.Library", data: list[Path], output: Path, recipe: Recipe) -> bool:
     sets = [read_questions(path) for path in data]
-    from fovea.training.reader import Recipe, train_reader
+    from fovea.training.reader import train_reader
 
-    recipe = Recipe(steps, batch_size, learning_rate, rank, documents, seed)
     with progress_line() as progress:
-        train_reader(library, sets, output, recipe, progress)
-    warn(f"Saved. To use it: --reader {output}")
+        return train_reader(library, sets, output, recipe, progress)
+
+
+def _beacons(
+    library: "fovea.Library",
+    data: list[Path],
+    validation: list[Path],
+    output: Path,
+    recipe: Recipe,
+    method: BeaconRecipe,
+) -> bool:
+    from fovea.training.corpus import read_corpus
+
+    corpus = read_corpus(data, validation, recipe.documents, library.folder, warn)
+    from fovea.training.beacons import train_beacons
+
+    with progress_line() as progress:
+        return train_beacons(library.settings, corpus, output, recipe, method, progress)

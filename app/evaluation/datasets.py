@@ -46,6 +46,10 @@ def split_of(document: str) -> Split:
     return _HELD_OUT.get(int(digest, 16) % 10, "train")
 
 
+def is_question_set(path: Path) -> bool:
+    return path.suffix.lower() == ".json" or (path.expanduser() / "questions.jsonl").exists()
+
+
 def read_questions(path: Path) -> QuestionSet:
     """SQuAD's own JSON, or a folder with docs/*.txt, questions.jsonl and unanswerable.jsonl.
 
@@ -84,7 +88,7 @@ def _item(row: Row, texts: dict[str, str]) -> Item:
     if gold is not None and not 0 <= gold < len(options) <= len(ascii_uppercase):
         raise row.fault('"gold" must count from 0 into at most 26 "options"')
     answers = row.list_of(str, "answers") if gold is None else [options[gold]]
-    evidence = _evidence(row, len(texts[document]))
+    evidence = evidence_of(row, len(texts[document]))
     return Item(_id(row), document, row.text("question"), tuple(answers), evidence, options, gold)
 
 
@@ -92,7 +96,7 @@ def _id(row: Row) -> str:
     return str(row.number("id")) if isinstance(row.values.get("id"), int) else row.text("id")
 
 
-def _evidence(row: Row, length: int) -> tuple[tuple[int, int], ...]:
+def evidence_of(row: Row, length: int) -> tuple[tuple[int, int], ...]:
     spans = row.list_of(list, "evidence_spans") if row.has("evidence_spans") else []
     if not spans and (row.has("evidence_start") or row.has("evidence_end")):
         spans = [[row.number("evidence_start"), row.number("evidence_end")]]

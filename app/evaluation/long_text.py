@@ -99,7 +99,9 @@ def _curve(
     journal: Journal,
     progress: OnProgress,
 ) -> list[Record]:
-    condensing = (condenser_key(name), settings.high_ratio) if name in CONDENSERS else None
+    condensing = (
+        (condenser_key(name, settings), settings.high_ratio) if name in CONDENSERS else None
+    )
     device = str(text.model.network.geometry.device)
     recipe = model_key(settings), device, name, condensing, text.step
     keys = {length: digest(recipe, text.tokens[: length + 1]) for length in checkpoints}
@@ -108,7 +110,7 @@ def _curve(
         def on_step(end: int) -> None:
             progress(Progress(f"Reading with {name}", end, missing[-1]))
 
-        method = perplexity.method_for(name, text, settings.high_ratio)
+        method = perplexity.method_for(name, text, settings)
         for point in perplexity.measure(method, missing, on_step):
             measured = asdict(point) | {"perplexity": math.exp(point.loss)}
             journal[keys[point.length]] = {"method": name, "point": measured}

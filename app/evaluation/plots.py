@@ -1,10 +1,11 @@
 """Results as pictures."""
 
 import math
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Mapping, Sequence
+from itertools import chain, cycle
 from pathlib import Path
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
@@ -49,6 +50,38 @@ def plot_long_text(report: Record, path: Path) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_major_formatter("{x:,g}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+    save(figure, path)
+
+
+def plot_gap(report: Record, path: Path) -> None:
+    figure = Figure((6.4, 3.8), layout="constrained")
+    axes, ratios = figure.add_subplot(), report["ratios"]
+    for (name, shares), marker in zip(report["closed"].items(), cycle("s^vo")):
+        axes.plot(ratios, [100 * share for share in shares], marker=marker, label=name)
+    axes.set(xscale="log", xlabel="Ratio, tokens per slot", ylabel="Loss gap closed, %")
+    axes.set_xticks(ratios, list(map(str, ratios)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_title(report["model"], parse_math=False)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    save(figure, path)
+
+
+def plot_training(log: Sequence[Mapping[str, float]], path: Path) -> None:
+    """The loss of each step, and beside it whatever was evaluated."""
+    figure = Figure((10, 3.8), layout="constrained")
+    measures = [name for name in dict.fromkeys(chain(*log)) if name not in ("step", "loss")]
+    steps, losses = [line["step"] for line in log], [line["loss"] for line in log]
+    axes, span = figure.add_subplot(1, 1 + bool(measures), 1), max(1, len(log) // 20)
+    axes.plot(steps, losses, color="lightgrey")
+    axes.plot(steps[span - 1 :], np.convolve(losses, np.ones(span) / span, "valid"))
+    axes.set(title="Training loss", xlabel="Step")
+    if measures:
+        axes = figure.add_subplot(1, 2, 2, title="Held-out examples", xlabel="Step")
+        for name in measures:
+            points = [(line["step"], line[name]) for line in log if name in line]
+            axes.plot(*zip(*points, strict=True), marker="o", label=name)
+        axes.legend()
     save(figure, path)
 
 

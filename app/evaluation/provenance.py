@@ -1,18 +1,18 @@
 """Everything that a result depends on, found without loading the model."""
 
-import hashlib
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 
 from fovea.evaluation.journal import digest
 from fovea.models import devices, prompts
-from fovea.models.loading import fetch, revision
-from fovea.models.reader import WEIGHTS
+from fovea.models.beacon.files import locate
+from fovea.models.loading import contents, fetch, revision
+from fovea.models.trained import WEIGHTS
 from fovea.settings import Settings
 
-# The first four are covered by `model_key`; the rest cannot change an answer's text.
-_IGNORED = {"model", "device", "dtype", "adapter", "disk_gb", "wait", "logprobs", "n_best"}
+_KEYED_APART = {"model", "device", "dtype", "adapter", "beacons"}
+_IGNORED = _KEYED_APART | {"disk_gb", "wait", "logprobs", "n_best"}  # These change no answer.
 _READ_BY_BASELINES = {"mode", "stride", "top_k", "rerank"}  # besides the Generation group
 
 
@@ -27,8 +27,8 @@ def model_key(settings: Settings) -> str:
     return digest(version("fovea"), revision(fetch(name)), precision, _contents(settings.adapter))
 
 
-def condenser_key(name: str) -> list[str | None]:
-    return [_contents(path) for path in sorted(WEIGHTS.glob(f"{name}*"))]
+def condenser_key(name: str, settings: Settings) -> list[str]:
+    return [contents(locate(settings.beacons, model_name(settings)))] if name == "beacon" else []
 
 
 def answer_key(settings: Settings) -> str:
@@ -50,15 +50,9 @@ def answer_key(settings: Settings) -> str:
         shipped = WEIGHTS / "reader.safetensors"
         if settings.reader != "none":
             values["reader"] = _contents(shipped if settings.reader == "auto" else settings.reader)
-        values["weights"] = condenser_key(settings.condenser)
+        values["weights"] = condenser_key(settings.condenser, settings)
     return digest(model_key(settings), values, wording)
 
 
 def _contents(location: Path | str | None) -> str | None:
-    """A file by its bytes, or a folder by its listing. Loading reports one that is missing."""
-    if location is None:
-        return None
-    path = Path(location).expanduser()
-    if path.is_dir():
-        return revision(path)
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else path.name
+    return None if location is None else contents(Path(location).expanduser())

@@ -119,6 +119,22 @@ def long_text_tables(report: Record) -> str:
     return "\n\n".join(parts)
 
 
+def gap_tables(report: Record) -> str:
+    ratios, loss = [str(ratio) for ratio in report["ratios"]], report["loss"]
+    closed = [[name, *(f"{100 * x:.1f}" for x in row)] for name, row in report["closed"].items()]
+    parts = [
+        "## The loss gap",
+        f"{report['model']}. On the {report['following']} tokens after each of "
+        f"{report['passages']:,} windows of {report['window']}, the loss is {loss['nothing']:.3f} "
+        f"with no memory and {loss['raw']:.3f} with raw memory. Percent of that gap closed:",
+        table(["Ratio", *ratios], closed),
+    ]
+    if leads := report["beacon_leads"]:
+        rows = zip(ratios, *(map(_gap, column) for column in leads.values()), strict=True)
+        parts += ["The lead of beacon, with 95% intervals:", table(["Ratio", *leads], rows)]
+    return "\n\n".join(filter(None, [*parts, report["skipped"]]))
+
+
 def _windows_seen(trials: Sequence[Record]) -> str:
     """For the trial that saw the fewest."""
     counts = [(trial["windows_seen"], trial["windows"]) for trial in trials if "windows" in trial]

@@ -1,1 +1,1 @@
-"""Training a reader adapter on question sets."""
+"""Training a reader adapter on question sets, and beacons on text."""

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, groupby, takewhile
@@ -9,11 +10,15 @@ from typing import Literal
 
 from fovea.evaluation.datasets import Item, QuestionSet
 from fovea.ingest.records import Span
+from fovea.ingest.terms import content_terms
 from fovea.ingest.windows import sentences
 
 Placement = Literal["as ranked", "condensed", "withheld"]
 
 _LONGEST_SENTENCE = 260  # characters
+_LONGEST_OPTION = 70
+_OPTION_MARKS = "A. B. C. D.", "A) B) C) D)", "(a) (b) (c) (d)", "1. 2. 3. 4."
+_PICK_ONE = "", "Which is it?", "Which option is right?", "Choose one."
 _ASKS_WHY = re.compile(
     r"why\b|how (?!many|much|long|old|far|often|large|big|high|tall|deep|fast|.*\bfeel\b)", re.I
 )
@@ -51,14 +56,15 @@ def lessons(questions: QuestionSet, count: int, rng: random.Random) -> list[Less
     """A mix of `count` lessons. No item of a kind comes twice before all have come once."""
     source = _Source(questions.texts, questions.items, rng)
     kinds: dict[Callable[[], Iterator[Lesson]], int] = {
-        source.plain: 58,
+        source.plain: 61,
         source.condensed: 7,
-        source.in_sentences: 7,
-        source.follow_ups: 6,
-        source.about_topics: 5,
-        source.yes_or_no: 3,
-        source.foreign: 8,
-        source.withheld: 4,
+        source.in_sentences: 5,
+        source.follow_ups: 4,
+        source.about_topics: 3,
+        source.yes_or_no: 2,
+        source.choices: 3,
+        source.foreign: 10,
+        source.withheld: 3,
         source.unanswerable: 2,
     }
     pools = [(pool, share) for kind, share in kinds.items() if (pool := list(kind()))]
@@ -101,12 +107,30 @@ class _Source:
         return (Lesson(i.document, i.question, None) for i in self._items if not i.answers)
 
     def foreign(self) -> Iterator[Lesson]:
-        names = sorted(self._texts)
+        """Asked of the likest of a few other documents, since any other is too easily told."""
+        words = {name: set(content_terms(text)) for name, text in sorted(self._texts.items())}
         answered = {(lesson.document, lesson.question) for lesson in self._plain}
         for lesson in [*self._plain, *list(self.about_topics())[::2]]:
-            others = [name for name in names if name != lesson.document]
+            others = [name for name in words if name != lesson.document]
             if others := [name for name in others if (name, lesson.question) not in answered]:
-                yield Lesson(self._rng.choice(others), lesson.question, None)
+                own, drawn = words[lesson.document], self._rng.choices(others, k=3)
+                likeness = {name: len(own & words[name]) / (len(words[name]) + 1) for name in drawn}
+                yield Lesson(max(drawn, key=likeness.__getitem__), lesson.question, None)
+
+    def choices(self) -> Iterator[Lesson]:
+        """Among answers to like questions. The option is spelt out: a letter first is a guess."""
+        alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for lesson in self._located:
+            alike[lesson.document, _opening(lesson.question)].append(lesson.answer or "")
+        for lesson in self._located:
+            answer = lesson.answer or ""
+            wrong = {*alike[lesson.document, _opening(lesson.question)]} - {answer}
+            short = sorted(each for each in wrong if len(each) <= _LONGEST_OPTION)
+            if len(short) >= 3 and len(answer) <= _LONGEST_OPTION:
+                options = self._rng.sample([answer, *self._rng.sample(short, 3)], 4)
+                marks, closing = self._rng.choice(_OPTION_MARKS), self._rng.choice(_PICK_ONE)
+                lines = lesson.question, *map("{} {}".format, marks.split(), options), closing
+                yield replace(lesson, question="\n".join(lines).strip())
 
     def in_sentences(self) -> Iterator[Lesson]:
         """More of why and how, and a few questions that ask for a sentence outright."""
@@ -175,6 +199,10 @@ class _Source:
 
     def _is_rare(self, document: str, phrase: str) -> bool:
         return self._texts[document].count(phrase) <= 2
+
+
+def _opening(question: str) -> str:
+    return question.partition(" ")[0].lower()
 
 
 def _difference(first: str, second: str) -> str | None:

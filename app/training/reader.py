@@ -1,9 +1,8 @@
 """Trains a reader on the very prompts that `ask` assembles."""
 
-import hashlib
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,33 +12,25 @@ from fovea.asking.briefing import brief
 from fovea.asking.engine import Engine
 from fovea.asking.history import History
 from fovea.asking.readings import Reading, passage_at, retrieve
-from fovea.errors import ModelError, UsageError
+from fovea.errors import UsageError
 from fovea.evaluation.datasets import QuestionSet
 from fovea.evaluation.predictions import Stored
 from fovea.ingest.records import Document, Passage
 from fovea.ingest.store import Store
 from fovea.library import Library
 from fovea.models.decoding.search import Prompt
-from fovea.models.model import LanguageModel
 from fovea.models.prompts import DECLINE
-from fovea.models.reader import Reader, ReaderCard, fingerprint
+from fovea.models.reader import Reader, ReaderCard
+from fovea.models.trained import fingerprint
 from fovea.models.training.answers import answer_loss, lead_of, learning_rates
-from fovea.models.training.loop import optimise
+from fovea.models.training.loop import Course
 from fovea.progress import OnProgress, Progress
 from fovea.training.lessons import Lesson, lessons
+from fovea.training.recipe import Recipe
+from fovea.training.run import identity_of, own_device, run, trainable
 
 _CALIBRATION = 240  # validation questions
 _WRONGLY_DECLINED = 0.035  # the share of answerable ones that may be
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    steps: int
-    batch_size: int
-    learning_rate: float
-    rank: int
-    documents: int | None  # the most to use from each split of a set
-    seed: int
 
 
 def train_reader(
@@ -48,8 +39,11 @@ def train_reader(
     output: Path,
     recipe: Recipe,
     progress: OnProgress,
-) -> None:
-    """Train on the training documents, set when to decline on the validation ones, and save."""
+) -> bool:
+    """Train on the training documents, and set when to decline on the validation ones.
+
+    True in the process that saves the result.
+    """
     training = _merged([_first(each.only("train"), recipe.documents) for each in sets])
     validation = _merged([_shortest(each.only("validation")) for each in sets])
     if not any(item.answers and not item.options for item in training.items):
@@ -59,19 +53,23 @@ def train_reader(
         )
     tutor, size = _Tutor(library, recipe), recipe.batch_size
     training = tutor.prepare(training, progress)
-    course = lessons(training, recipe.steps * size, random.Random(recipe.seed))
-    identity = repr((tutor.model.identity, library.settings, recipe, course))
-    for done in optimise(
-        tutor.reader,
+    taught = lessons(training, recipe.steps * size, random.Random(recipe.seed))
+
+    def losses(step: int, share: slice) -> Iterator[torch.Tensor]:
+        if places := range(step * size, (step + 1) * size)[share]:
+            yield tutor.loss({place: taught[place] for place in places}) / size
+
+    identity = identity_of(
+        tutor.model.identity, replace(library.settings, device=""), recipe, taught
+    )
+    rates, course = (
         learning_rates(tutor.reader, recipe.learning_rate),
-        lambda step: tutor.loss(course[step * size : (step + 1) * size], step),
-        recipe.steps,
-        output.with_suffix(".training"),
-        hashlib.sha256(identity.encode()).hexdigest(),
-    ):
-        progress(Progress("Training", done, recipe.steps))
-    tutor.calibrate(tutor.prepare(validation, progress), progress)
-    tutor.reader.save(output)
+        Course(identity, recipe.steps, losses),
+    )
+    if saves := run(tutor.model, tutor.reader, rates, course, output, progress):
+        tutor.calibrate(tutor.prepare(validation, progress), progress)
+        tutor.reader.save(output)
+    return saves
 
 
 class _Tutor:
@@ -79,12 +77,9 @@ class _Tutor:
         self._library, self._seed = library, recipe.seed
         fresh = library.settings.reader == "auto"
         self._settings = replace(library.settings, reader="none") if fresh else library.settings
-        self._engine = Engine(Store(library.folder), self._settings)
+        self._engine = Engine(Store(library.folder), own_device(self._settings))
         self._documents: dict[str, Document] = {}
-        model = self._engine.model
-        if not isinstance(model, LanguageModel):
-            raise ModelError(f"{model.name} cannot take a reader. Use Llama, Mistral or Qwen.")
-        self.model = model
+        self.model = model = trainable(self._engine.model, recipe)
         torch.manual_seed(recipe.seed)
         card = ReaderCard(model.name, fingerprint(model.network), recipe.rank)
         self.reader = self._engine.reader or Reader(model.network, card)
@@ -104,11 +99,13 @@ class _Tutor:
         )
         return QuestionSet(questions.name, texts, items)
 
-    def loss(self, batch: Sequence[Lesson], step: int) -> torch.Tensor:
-        rng, chat = random.Random(f"{self._seed} {step}"), self.model.chat
-        prompts = [self._prompt(lesson, self._reading(lesson, rng)) for lesson in batch]
-        end = min(chat.end_tokens & {*chat.between[:1]} or chat.end_tokens)
-        answers = [[*chat.encode(lesson.answer or DECLINE), end] for lesson in batch]
+    def loss(self, batch: Mapping[int, Lesson]) -> torch.Tensor:
+        """Summed over lessons, which are given by their place in the course."""
+        chat, prompts, answers = self.model.chat, [], []
+        for place, lesson in batch.items():
+            reading = self._reading(lesson, random.Random(f"{self._seed} {place}"))
+            prompts.append(self._prompt(lesson, reading))
+            answers.append([*chat.encode(lesson.answer or DECLINE), chat.end_of_turn])
         return answer_loss(self.model.network, self.reader, prompts, answers)
 
     def calibrate(self, questions: QuestionSet, progress: OnProgress) -> None:

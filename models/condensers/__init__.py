@@ -3,9 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from fovea.errors import ModelError
+from fovea.models.beacon.files import load_beacons, locate
+from fovea.models.condensers.beacon import Beacon
+from fovea.models.condensers.mean import Mean
 from fovea.models.condensers.select import Select
 from fovea.models.kv import KV
+from fovea.models.loading import contents
 from fovea.models.model import LanguageModel
 from fovea.models.windows import Window
 from fovea.settings import CondenserName
@@ -31,7 +34,9 @@ class Condenser(Protocol):
         """
 
 
-def load_condenser(name: CondenserName, model: LanguageModel) -> Condenser:
-    if name == "beacon":
-        raise ModelError("This release has no beacon condenser. Use --condenser select.")
-    return Select(model)
+def load_condenser(name: CondenserName, model: LanguageModel, beacons: str = "auto") -> Condenser:
+    """`beacons` is the setting of that name."""
+    if name != "beacon":
+        return Select(model) if name == "select" else Mean(model)
+    path = locate(beacons, model.name)
+    return Beacon(model, load_beacons(path, model), f"beacon 1 {contents(path)}")

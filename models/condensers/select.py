@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn import functional as F
 
+from fovea.models.condensers.raw import read_windows
 from fovea.models.kv import KV
 from fovea.models.model import LanguageModel
 from fovea.models.plan import slots
@@ -26,10 +27,7 @@ class Select:
     def condense(
         self, windows: Sequence[Window], ratios: Collection[int], earlier: Sequence[KV] = ()
     ) -> list[dict[int, KV]]:
-        network, memory = self.model.network, [self.model.prefix, *earlier]
-        texts = [(network.embed([*window.lead_in, *window.tokens]), memory) for window in windows]
-        read = zip(windows, network.read_together(texts), strict=True)
-        return [_at_ratios(kv[len(window.lead_in) :], ratios) for window, kv in read]
+        return [_at_ratios(raw, ratios) for raw in read_windows(self.model, windows, earlier)]
 
 
 def _at_ratios(raw: KV, ratios: Collection[int]) -> dict[int, KV]:

@@ -25,10 +25,14 @@ def learning_rates(reader: Reader, rate: float) -> list[dict[str, Any]]:
 def answer_loss(
     network: Network, reader: Reader, prompts: Sequence[Prompt], answers: Sequence[list[int]]
 ) -> Tensor:
-    """The negative log-likelihood of an answer, averaged over the batch."""
+    """The sum of the answers' negative log-likelihoods, each over the root of its length.
+
+    Unscaled, the wording of long free-form answers would drown the choice of short exact ones.
+    """
     logits = _logits(network, reader, prompts, [answer[:-1] for answer in answers])
     wanted = torch.tensor([token for answer in answers for token in answer], device=logits.device)
-    return F.cross_entropy(logits, wanted, reduction="sum") / len(answers)
+    weights = logits.new_tensor([len(answer) ** -0.5 for answer in answers for _ in answer])
+    return F.cross_entropy(logits, wanted, reduction="none") @ weights
 
 
 @torch.no_grad()

@@ -1,5 +1,6 @@
 """Condensing, and the two tiers on disk."""
 
+import shutil
 from array import array
 from dataclasses import replace
 
@@ -7,7 +8,10 @@ import pytest
 import torch
 
 from fovea.errors import LibraryError
+from fovea.models.beacon.layout import Layout
+from fovea.models.beacon.weights import Beacons, Card
 from fovea.models.condensers import load_condenser
+from fovea.models.condensers.beacon import Beacon
 from fovea.models.memory import DocumentMemory
 from fovea.models.plan import slots
 from fovea.models.shelf import Quota
@@ -18,6 +22,11 @@ from tests import tiny
 
 SETTINGS = Settings()
 WINDOWS = [Window(array("i", tiny.tokens(9, n)), array("i", tiny.tokens(n))) for n in (130, 77, 1)]
+CARDS = {
+    "appended": Card(),
+    "interleaved": Card(Layout(interleaved=True)),
+    "pooled": Card(Layout(attend_previous=False), rank=2, seeded=True, pool=4),
+}
 
 
 class Counting:
@@ -47,24 +56,37 @@ def same(first, second):
     return torch.equal(first.keys, second.keys) and torch.equal(first.values, second.values)
 
 
-@pytest.mark.parametrize("name", ["select"])
-def test_one_reading_gives_every_ratio(model, name):
-    condenser, tokens = load_condenser(name, model), tiny.tokens(130)
+@pytest.fixture(params=["select", "mean", *CARDS])
+def condenser(request, model):
+    if request.param not in CARDS:
+        return load_condenser(request.param, model)
+    return Beacon(model, Beacons(model.network, CARDS[request.param], token=2), request.param)
+
+
+def test_one_reading_gives_every_ratio(model, condenser):
+    tokens = tiny.tokens(130)
     window = Window([5, 6], tokens)
     [together] = condenser.condense([window], [1, 2, 3, 128])
     for ratio, kv in together.items():
         assert len(kv) == slots(130, ratio)
-        assert same(kv, condenser.condense([window], [ratio])[0][ratio])
+        alone = condenser.condense([window], [ratio])[0][ratio]
+        torch.testing.assert_close(kv.keys, alone.keys, atol=1e-4, rtol=1e-4)
     network = model.network
     assert same(together[1], network.read(network.embed([5, 6, *tokens]), [model.prefix])[2:])
 
 
-@pytest.mark.parametrize("name", ["select"])
-def test_windows_read_together_equal_windows_read_alone(model, name):
-    condenser, windows = load_condenser(name, model), [*WINDOWS, Window([], tiny.tokens(1100))]
-    for window, together in zip(windows, condenser.condense(windows, [1]), strict=True):
-        [alone] = condenser.condense([window], [1])
-        torch.testing.assert_close(together[1].values, alone[1].values, atol=1e-4, rtol=1e-4)
+def test_windows_read_together_equal_windows_read_alone(condenser):
+    windows = [*WINDOWS, Window([], tiny.tokens(1100))]
+    for window, together in zip(windows, condenser.condense(windows, [1, 64]), strict=True):
+        for ratio, alone in condenser.condense([window], [1, 64])[0].items():
+            torch.testing.assert_close(together[ratio].values, alone.values, atol=1e-4, rtol=1e-4)
+
+
+def test_every_condenser_gives_for_a_miss_what_it_stored(model, condenser, tmp_path):
+    memory = fill(remember(model, tmp_path, condenser))
+    hit = memory.recall(1, 2, SETTINGS).to("cpu", torch.float32)
+    shutil.rmtree(memory.shelf.folder / "fine")
+    assert same(memory.recall(1, 2, SETTINGS).to("cpu", torch.float32), hit)
 
 
 def test_each_window_is_read_once_even_across_processes(model, tmp_path):

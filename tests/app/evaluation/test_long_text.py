@@ -31,7 +31,8 @@ def book(tmp_path):
 
 
 def points(name, text, lengths, ratio=4):
-    return list(measure(method_for(name, text, ratio), lengths, lambda end: None))
+    method = method_for(name, text, Settings(high_ratio=ratio))
+    return list(measure(method, lengths, lambda end: None))
 
 
 def reference_loss(text, start, end):

@@ -11,7 +11,8 @@ from fovea.evaluation.predictions import Stored
 from fovea.evaluation.systems import parse_systems
 from fovea.models.loading import load
 from fovea.models.memory import DocumentMemory
-from fovea.models.reader import Reader, ReaderCard, fingerprint
+from fovea.models.reader import Reader, ReaderCard
+from fovea.models.trained import fingerprint
 from fovea.settings import Settings
 from tests import tiny
 

@@ -14,7 +14,8 @@ from fovea.errors import ModelError, UsageError
 from fovea.evaluation.datasets import Item, QuestionSet, split_of
 from fovea.progress import ignore_progress
 from fovea.training.lessons import lessons
-from fovea.training.reader import Recipe, train_reader
+from fovea.training.reader import train_reader
+from fovea.training.recipe import Recipe
 from tests import tiny
 from tests.ingest.shelf import run_fovea
 

@@ -1,0 +1,116 @@
+"""The share of the loss gap between no memory and raw memory that each condenser closes."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from statistics import fmean
+
+import numpy as np
+import torch
+
+from fovea.errors import DocumentError, ModelError
+from fovea.evaluation.datasets import QuestionSet
+from fovea.evaluation.journal import Record, digest
+from fovea.evaluation.metrics import bootstrap
+from fovea.evaluation.provenance import model_key
+from fovea.evaluation.sample import Sample
+from fovea.evaluation.workspace import Workspace
+from fovea.models.beacon.weights import Beacons
+from fovea.models.condensers import Condenser, load_condenser
+from fovea.models.condensers.beacon import Beacon
+from fovea.models.gap import loss_behind, losses_by_ratio
+from fovea.models.loading import load
+from fovea.models.model import LanguageModel
+from fovea.models.windows import Window
+from fovea.progress import Progress
+from fovea.settings import Settings
+
+RATIOS = 2, 4, 8, 16, 32, 64, 128
+_LEAD_IN, _WINDOW, _FOLLOWING = 48, 256, 128  # tokens
+_PASSAGES = 20
+
+
+def evaluate(
+    workspace: Workspace, sets: Sequence[QuestionSet], sample: Sample, settings: Settings
+) -> Record:
+    """On `sample.limit` passages, taken in turn from the documents of the sets."""
+    model, journal = load(settings), workspace.journal("gap")
+    if not isinstance(model, LanguageModel):
+        raise ModelError(f"The cache of {model.name} cannot be condensed. Choose another model.")
+    passages = list(islice(_passages(model, sets, sample), sample.limit or _PASSAGES))
+    if not passages:
+        raise DocumentError(
+            f"No document of the split {sample.split!r} has {_LEAD_IN + _WINDOW + _FOLLOWING} "
+            "tokens. Give longer ones, or try --split all."
+        )
+    (condensers, skipped), recipe = _condensers(model, settings), model_key(settings)
+
+    def measured(name: str, key: str, losses: Callable[[Window, list[int]], list[float]]) -> Record:
+        found = []
+        for done, (window, following) in enumerate(passages):
+            workspace.progress(Progress(f"Predicting with {name}", done, len(passages)))
+            if (own := digest(recipe, key, window.lead_in, window.tokens)) not in journal:
+                journal[own] = {"memory": name, "losses": losses(window, following)}
+            found.append(journal[own]["losses"])
+        return {name: np.array(found)}
+
+    by_ratio = partial(losses_by_ratio, model)
+    losses = measured("nothing", "nothing", lambda _, after: [loss_behind(model, [], after)])
+    losses |= measured("raw", "raw", partial(by_ratio, condensers["select"], ratios=[1]))
+    for name, condenser in condensers.items():
+        losses |= measured(name, condenser.identity, partial(by_ratio, condenser, ratios=RATIOS))
+    nothing, raw = (float(losses[name].mean()) for name in ("nothing", "raw"))
+    shares = {name: (losses["nothing"] - losses[name]) / (nothing - raw) for name in condensers}
+    return {
+        "model": model.name,
+        "passages": len(passages),
+        "window": _WINDOW,
+        "following": _FOLLOWING,
+        "loss": {"nothing": nothing, "raw": raw},
+        "ratios": RATIOS,
+        "closed": {name: each.mean(axis=0).tolist() for name, each in shares.items()},
+        "beacon_leads": {
+            name: [_interval(column) for column in (shares["beacon"] - each).T.tolist()]
+            for name, each in shares.items()
+            if "beacon" in shares and name != "beacon"
+        },
+        "skipped": skipped,
+    }
+
+
+def _condensers(model: LanguageModel, settings: Settings) -> tuple[dict[str, Condenser], str]:
+    """With why beacons are not among them, if they are not."""
+    found = {"select": load_condenser("select", model), "mean": load_condenser("mean", model)}
+    try:
+        trained = load_condenser("beacon", model, settings.beacons)
+    except ModelError as error:
+        if settings.beacons != "auto":
+            raise
+        return found, str(error)
+    assert isinstance(trained, Beacon)
+    with torch.random.fork_rng(devices=[]):
+        fresh = Beacons(model.network, trained.beacons.card, model.chat.end_of_turn)
+    untrained = Beacon(model, fresh, f"untrained {fresh.card}")
+    return found | {"untrained beacon": untrained, "beacon": trained}, ""
+
+
+def _passages(
+    model: LanguageModel, sets: Sequence[QuestionSet], sample: Sample
+) -> Iterator[tuple[Window, list[int]]]:
+    """None overlaps another, and a larger sample extends a smaller one."""
+    rng, size, ranked = random.Random(sample.seed), _LEAD_IN + _WINDOW + _FOLLOWING, []
+    for each in sets:
+        texts = each.texts if sample.split == "all" else each.only(sample.split).texts
+        for text in islice(texts.values(), sample.documents):
+            tokens = model.chat.encode(text)
+            pieces = [tokens[at : at + size] for at in range(0, len(tokens) - size + 1, size)]
+            rng.shuffle(pieces)
+            ranked += [(turn + rng.random(), piece) for turn, piece in enumerate(pieces)]
+    for _, piece in sorted(ranked):
+        yield Window(piece[:_LEAD_IN], piece[_LEAD_IN:-_FOLLOWING]), piece[-_FOLLOWING:]
+
+
+def _interval(differences: Sequence[float]) -> Record:
+    low, high = bootstrap(differences)
+    return {"mean": fmean(differences), "low": low, "high": high}

@@ -1,0 +1,164 @@
+"""Trains beacons on a corpus."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from fovea.errors import UsageError
+from fovea.evaluation.metrics import f1
+from fovea.models.beacon.files import load_beacons, locate, save_beacons
+from fovea.models.beacon.layout import Layout
+from fovea.models.beacon.schedule import Schedule
+from fovea.models.beacon.weights import Beacons, Card
+from fovea.models.loading import load
+from fovea.models.model import LanguageModel
+from fovea.models.training import streams
+from fovea.models.training.loop import Course, Metrics
+from fovea.models.training.sampler import batches
+from fovea.models.training.streams import Example
+from fovea.progress import OnProgress
+from fovea.settings import Settings
+from fovea.training.corpus import Corpus
+from fovea.training.examples import examples
+from fovea.training.recipe import BeaconRecipe, Recipe
+from fovea.training.run import identity_of, own_device, run, trainable
+
+_HELD_OUT = 10  # One example in so many, at most, where the data sets none aside.
+
+
+def train_beacons(
+    settings: Settings,
+    corpus: Corpus,
+    output: Path,
+    recipe: Recipe,
+    method: BeaconRecipe,
+    progress: OnProgress,
+) -> bool:
+    """Train afresh, or on from `settings.beacons`. True in the process that saves the result."""
+    layout = Layout(method.scheme, method.attend_previous, method.sinks, method.interleaved)
+    card = Card(layout, method.projections, recipe.rank, method.seeded, method.pool)
+    _check(method, layout, positions=math.inf)  # before the model takes its time to load
+    model = trainable(load(own_device(settings)), recipe)
+    torch.manual_seed(recipe.seed)
+    if settings.beacons == "auto":
+        beacons = Beacons(model.network, card, model.chat.end_of_turn)
+    else:
+        beacons = load_beacons(locate(settings.beacons, model.name), model).float().requires_grad_()
+    _check(method, beacons.card.layout, model.positions - len(model.prefix))
+    tutor = _Tutor(model, beacons, corpus, recipe, method)
+    identity = identity_of(model.identity, settings.beacons, recipe, method, corpus)
+    course = Course(identity, recipe.steps, tutor.losses, tutor.evaluate)
+    rates = streams.learning_rates(beacons, recipe.learning_rate)
+    if saves := run(model, beacons, rates, course, output, progress):
+        save_beacons(beacons, model, output)
+    return saves
+
+
+class _Tutor:
+    def __init__(
+        self,
+        model: LanguageModel,
+        beacons: Beacons,
+        corpus: Corpus,
+        recipe: Recipe,
+        method: BeaconRecipe,
+    ) -> None:
+        self._model, self._beacons, self._recipe, self._method = model, beacons, recipe, method
+        self._schedule, rng = _schedule(method), random.Random(recipe.seed)
+        training = list(examples(corpus.training, model.chat, method, rng))
+        held_out = list(examples(corpus.validation, model.chat, method, rng))
+        if method.eval_every and not corpus.validation:
+            kept = len(training) - min(method.eval_examples, len(training) // _HELD_OUT)
+            training, held_out = training[:kept], training[kept:]
+        if method.eval_by == "generation":
+            held_out = [example for example in held_out if example.question]
+        self._held_out = rng.sample(held_out, min(len(held_out), method.eval_examples))
+        self._refuse_unusable(training)
+        strides = [self._schedule.steps(len(example.inputs)) for example in training]
+        drawn = batches(strides, recipe.batch_size, method.grouping, method.order, recipe.seed)
+        self._batches = [[training[i] for i in batch] for batch in islice(drawn, recipe.steps)]
+
+    def losses(self, step: int, share: slice) -> Iterator[torch.Tensor]:
+        batch, draws = self._batches[step], range(self._method.draws)
+        scored = len(draws) * sum(len(example.answer) for example in batch)
+        for place, example in list(enumerate(batch))[share]:
+            seeds = (f"{self._recipe.seed} {step} {place} {draw}" for draw in draws)
+            schedules = [replace(self._schedule, seed=seed) for seed in seeds]
+            sums = streams.losses(
+                self._model, self._beacons, example, schedules, distil=self._method.distil
+            )
+            yield from (total / scored for total in sums)
+
+    @torch.no_grad()
+    def evaluate(self, done: int) -> Metrics:
+        method, held_out = self._method, self._held_out
+        is_due = method.eval_every and (done % method.eval_every == 0 or done == self._recipe.steps)
+        if not is_due or not held_out:
+            return {}
+        schedules = _evaluation_schedules(method)
+        if method.eval_by == "generation":
+            return {
+                f"F1 at ratio {s.ratios[0]}": fmean(self._f1(each, s) for each in held_out)
+                for s in schedules
+            }
+        sums = [list(streams.losses(self._model, self._beacons, e, schedules)) for e in held_out]
+        scored = sum(len(example.answer) for example in held_out)
+        return {
+            f"perplexity at ratio {schedule.ratios[0]}": math.exp(sum(map(float, column)) / scored)
+            for schedule, *column in zip(schedules, *sums, strict=True)
+        }
+
+    def _f1(self, example: Example, schedule: Schedule) -> float:
+        reply = streams.generate(
+            self._model, self._beacons, example, schedule, 2 * len(example.answer)
+        )
+        return f1(reply, [self._model.chat.decode(example.answer)])
+
+    def _refuse_unusable(self, training: Sequence[Example]) -> None:
+        method, model = self._method, self._model
+        if not training:
+            raise UsageError(
+                f"No text in the data outlasts a window of {method.window_tokens:,} tokens, so "
+                "none would be condensed. Give longer texts, or lower --window-tokens."
+            )
+        longest = max(len(example.inputs) for example in training)
+        if method.distil and longest > model.positions - len(model.prefix):
+            raise UsageError(
+                f"An example of {longest:,} tokens is too long for {model.name} to read whole as "
+                "the teacher. Lower --length, shorten the texts, or add --no-distil."
+            )
+        if method.eval_every and method.eval_by == "generation" and not self._held_out:
+            raise UsageError(
+                "Evaluation by generation needs held-out questions. Give --validation some."
+            )
+
+
+def _schedule(method: BeaconRecipe) -> Schedule:
+    window = method.window_tokens
+    strides = method.strides or (window,)
+    return Schedule(window, strides, method.ratios, method.stride_policy, method.ratio_policy)
+
+
+def _evaluation_schedules(method: BeaconRecipe) -> list[Schedule]:
+    """Apart from the one for training, which evaluation therefore cannot disturb."""
+    training = _schedule(method)
+    ratios = method.eval_ratios if method.eval_every else ()
+    return [Schedule(training.window, (max(training.strides),), (ratio,)) for ratio in ratios]
+
+
+def _check(method: BeaconRecipe, layout: Layout, positions: float) -> None:
+    for schedule in (_schedule(method), *_evaluation_schedules(method)):
+        schedule.check(layout, positions)
+    if not any(method.ratios):
+        raise UsageError("With no ratio above 0, nothing is condensed. Add one to --ratios.")
+    if method.length < method.window_tokens + 2:
+        raise UsageError(
+            f"Pieces of {method.length:,} tokens do not outlast a window of "
+            f"{method.window_tokens:,}. Raise --length."
+        )

@@ -1,0 +1,209 @@
+"""`fovea train` for beacons, on a tiny random model."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+
+import fovea
+from fovea.errors import ModelError
+from fovea.evaluation.datasets import split_of
+from fovea.training.corpus import read_corpus
+from tests import tiny
+from tests.ingest.shelf import run_fovea
+
+# torchrun, sharing a store that is bound to loopback: left alone, it would listen everywhere.
+TORCHRUN = """
+import socket, sys
+from torch.distributed import TCPStore, run
+listener = socket.create_server(("127.0.0.1", 0))
+host, port = listener.getsockname()
+store = TCPStore(host, port, is_master=True, multi_tenant=True, master_listen_fd=listener.detach())
+run.main(["--nproc-per-node=2", f"--master-addr={host}", f"--master-port={port}", *sys.argv[1:]])
+"""
+KILLED = """
+import psutil
+from fovea.cli import console, main
+console._ProgressLine.update = lambda _, progress: progress.done < 11 or psutil.Process().kill()
+main()
+"""
+
+
+@pytest.fixture
+def documents(tmp_path):
+    (folder := tmp_path / "documents").mkdir()
+    for number in range(3):
+        (folder / f"{number}.md").write_text(tiny.prose(10 + 3 * number, number))
+    return folder
+
+
+@pytest.fixture
+def command(tmp_path, tiny_model):
+    def command(data, name, *flags):
+        model = ["--model", tiny_model, "--device", "cpu", "--dtype", "float32"]
+        shape = ["--window-tokens", 16, "--length", 44, "--recite", 4, "--ratios", "2,4,8"]
+        run = ["--steps", 12, "--batch-size", 3, "--rank", 2, "--eval-every", 5]
+        output = ["-o", tmp_path / f"{name}.safetensors"]
+        return [str(word) for word in ("train", data, *output, *model, *shape, *run, *flags)]
+
+    return command
+
+
+@pytest.fixture
+def train(command, monkeypatch, capsys):
+    return lambda *arguments: run_fovea(command(*arguments), monkeypatch, capsys)
+
+
+@pytest.fixture
+def metrics(tmp_path):
+    def metrics(name):
+        lines = (tmp_path / f"{name}.training" / "metrics.jsonl").read_text().splitlines()
+        return list(map(json.loads, lines))
+
+    return metrics
+
+
+@pytest.fixture
+def weights(tmp_path):
+    return lambda name: load_file(tmp_path / f"{name}.safetensors")
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def test_a_folder_trains_beacons_that_then_answer(train, documents, metrics, tiny_model, tmp_path):
+    (documents / "broken.pdf").write_bytes(b"%PDF-1.7 cut short")
+    run = train(documents, "own", "--steps", 40, "--learning-rate", 0.02, "--eval-ratios", "2,8")
+    assert run.code == 0
+    assert "Skipped: " in run.err
+    log = metrics("own")
+    assert sum(line["loss"] for line in log[-10:]) < sum(line["loss"] for line in log[:10])
+    assert [line["step"] for line in log if "perplexity at ratio 8" in line] == [*range(5, 41, 5)]
+    assert Image.open(tmp_path / "own.training" / "loss.png").format == "PNG"
+
+    chosen = {"condenser": "beacon", "beacons": str(tmp_path / "own.safetensors"), "max_tokens": 2}
+    with fovea.Library(model=tiny_model, device="cpu", **chosen) as library:
+        assert library.ask("Who shall pay?", documents / "0.md", low_ratio=8).memory.slots < 40
+    with fovea.Library(
+        tmp_path / "new", model=tiny.save(tmp_path / "m", seed=1), **chosen
+    ) as other:
+        with pytest.raises(ModelError, match="was trained for"):
+            other.add(documents / "0.md")
+        assert not other.documents()
+
+
+def test_evaluation_leaves_training_as_it_was(train, documents, weights):
+    held_out = "--validation", documents / "0.md"
+    assert train(documents, "with", *held_out, "--eval-ratios", 16).code == 0
+    assert train(documents, "without", *held_out, "--eval-every", 0).code == 0
+    torch.testing.assert_close(weights("with"), weights("without"), atol=0, rtol=0)
+
+
+def test_questions_are_trained_on_and_evaluated_by_generation(train, metrics, tmp_path):
+    text = tiny.prose(2) + "The rent is due in May. " + tiny.prose(3)
+    start = text.index("May")
+    row = {
+        "text": text,
+        "question": "When?",
+        "answer": "rent",
+        "evidence_spans": [[start, start + 3]],
+    }
+    data = write_lines(tmp_path / "asked.jsonl", [row, {"text": "Too short."}])
+    flags = ["--validation", data, "--eval-by", "generation", "--no-distil", "--pool", 0]
+    assert train(data, "asked", *flags, "--ratio-policy", "retrieval", "--ratios", "2,8").code == 0
+    log = metrics("asked")
+    assert log[-1]["loss"] < log[0]["loss"]
+    assert [0 <= line["F1 at ratio 8"] <= 1 for line in log if len(line) > 2] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--rank 0 --pool 0 --no-seeded --attend-previous --checkpointing --dtype bfloat16",
+        "--interleaved --pool 0 --no-seeded --projections q,k,v --ratio-policy instance-random",
+        "--strides 8,16 --stride-policy mix-random --ratios 0,4 --draws 2 --scheme segmentation",
+        "--ratio-policy adapt-100 --ratios 8 --grouping strict --order descending --sinks 2",
+    ],
+)
+def test_every_kind_of_beacon_trains_and_goes_on_from_its_file(
+    train, documents, weights, tmp_path, flags
+):
+    assert train(documents, "first", *flags.split(), "--steps", 3).code == 0
+    again = ["--beacons", tmp_path / "first.safetensors", "--steps", 2, *flags.split()]
+    assert train(documents, "same", *again, "--learning-rate", 0).code == 0
+    assert train(documents, "more", *again).code == 0
+    torch.testing.assert_close(weights("same"), weights("first"), atol=0, rtol=0)
+    assert any(not own.equal(weights("first")[name]) for name, own in weights("more").items())
+
+
+def test_a_killed_run_resumes_exactly(command, train, documents, weights, metrics):
+    assert subprocess.run([sys.executable, "-c", KILLED, *command(documents, "cut")]).returncode
+    assert len(metrics("cut")) == 10
+    assert train(documents, "cut").code == 0
+    assert train(documents, "whole").code == 0
+    torch.testing.assert_close(weights("cut"), weights("whole"), atol=0, rtol=0)
+    assert metrics("cut") == metrics("whole")
+    assert "other data or settings" in train(documents, "cut", "--steps", 41).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
+def test_two_processes_match_one(command, train, documents, weights, metrics):
+    both = [sys.executable, "-c", TORCHRUN, "-m", "fovea", *command(documents, "two")]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    run = subprocess.run(both, env=environment, capture_output=True, text=True, timeout=300)
+    assert (run.returncode, run.stderr.count("Saved.")) == (0, 1), run.stderr
+    assert train(documents, "one").code == 0
+    assert metrics("two") == [pytest.approx(line, rel=1e-3) for line in metrics("one")]
+    torch.testing.assert_close(weights("two"), weights("one"), atol=2e-3, rtol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--ratios 3", "ratio of 3 does not divide"),
+        ("--ratios 0", "nothing is condensed"),
+        ("--ratios two", "whole numbers"),
+        ("--eval-ratios 32", "ratio of 32"),
+        ("--projections q,x", "no projection 'x'"),
+        ("--interleaved", "neither seeded nor pooled"),
+        ("--length 16", "Raise --length"),
+        ("--window-tokens 2048 --length 4000", "No text in the data outlasts"),
+        ("--eval-by generation", "held-out questions"),
+        ("--learn reader", "for beacons only"),
+    ],
+)
+def test_impossible_runs_are_refused_before_any_work(train, documents, tmp_path, flags, message):
+    run = train(documents, "never", *flags.split())
+    assert (run.code, message in run.err) == (2, True), run.err
+    assert not list(tmp_path.glob("never*"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([], "holds no text"),
+        ([{"text": "a"}, {"txt": "b"}], 'line 2: "text"'),
+        ([{"text": "a", "question": "b"}], 'line 1: "answer"'),
+        ([{"text": "a", "evidence_start": 0, "evidence_end": 9}], "line 1: evidence"),
+    ],
+)
+def test_bad_data_is_explained(train, tmp_path, rows, message):
+    run = train(write_lines(tmp_path / "data.jsonl", rows), "never")
+    assert (run.code, message in run.err) == (1, True), run.err
+
+
+def test_a_question_sets_test_documents_are_never_read(tmp_path):
+    (tmp_path / "docs").mkdir()
+    for name in (f"{number}.txt" for number in range(30)):
+        (tmp_path / "docs" / name).write_text(split_of(name))
+    write_lines(tmp_path / "questions.jsonl", [])
+    corpus = read_corpus([tmp_path], [], None, tmp_path / "library", print)
+    assert {entry.text for entry in corpus.training} == {"train"}
+    assert {entry.text for entry in corpus.validation} == {"validation"}
