@@ -73,7 +73,7 @@ def _within_memory(
         return
     jobs = [job for job in jobs if job.answer is None]
     shown = any(job.text for job in jobs)
-    used = max((part.briefing.memory.slots for job in jobs for part in job.parts), default=0)
+    used = max((part.briefing.memory().slots for job in jobs for part in job.parts), default=0)
     for job in jobs:
         job.parts, job.finished = [], []
     if len(jobs) > 1:

@@ -1,14 +1,17 @@
 """From a reading to the model's prompt: as assembled memory, or as text for the baselines."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
-from fovea.answers import MemoryUse, WindowUse
-from fovea.asking.cues import Cues, cues
+from fovea.answers import MemoryUse
+from fovea.asking.cues import Cues, by_slot, cues
 from fovea.asking.engine import Engine
 from fovea.asking.history import History
 from fovea.asking.readings import Reading
+from fovea.asking.scope import Key, Scope
 from fovea.errors import ModelError, UsageError
 from fovea.ingest.records import Passage
 from fovea.models import prompts
@@ -16,19 +19,16 @@ from fovea.models.decoding.search import Prompt
 from fovea.models.model import LanguageModel, PlainModel
 from fovea.models.plan import plan, slots
 from fovea.models.reader import Reader, Run
-from fovea.models.windows import Window
-from fovea.settings import Settings
+from fovea.settings import MAX_RATIO, Settings
 
 _BUDGET = 2000
 _BACKGROUND_SLOTS = 400  # what the default budget keeps beyond a large top-k
-
-Key = tuple[str, int]  # a document's name and a window's index
 
 
 @dataclass(frozen=True, slots=True)
 class Briefing:
     prompt: Prompt
-    memory: MemoryUse
+    memory: Callable[[], MemoryUse]  # It lists every window, and so is left for later.
     passages: tuple[Passage, ...]  # those that a quote may come from
     notes: tuple[str, ...]
 
@@ -57,12 +57,8 @@ class _Briefer:
         self._engine, self._reading, self._settings = engine, reading, settings
         self._chat = engine.model.chat
         self._reader = reader_for(engine, reading, settings)
-        self._windows: dict[Key, Window] = {
-            (document.name, index): window
-            for document in reading.documents
-            for index, window in enumerate(engine.windows(document, settings))
-            if reading.section is None or index in reading.section
-        }
+        windows = {each.name: engine.windows(each, settings) for each in reading.documents}
+        self._scope = Scope(windows, reading.section)
         self._question = self._chat.encode(self._words()) + self._chat.closing
         self._notes = list(reading.notes)
 
@@ -71,26 +67,27 @@ class _Briefer:
         memories = {d.name: self._engine.memory(d, settings) for d in reading.documents}
         wanted = close_windows(reading, settings)
         close = list(wanted)
-        if settings.background:
-            stored = {(n, i) for n, memory in memories.items() for i in memory.condensed(settings)}
-            ready = [key for key in self._ranked() if key in stored and key not in wanted]
-            wanted |= dict.fromkeys(ready, settings.high_ratio)
         earlier = history.kv(model)
-        ratios = self._plan(wanted, close, self._room(len(earlier)))
-        self._note_coverage(wanted, ratios)
+        budget = self._budget(wanted, self._room(len(earlier)))
+        stored = {
+            name: m.condensed(settings) for name, m in memories.items() if settings.background
+        }
+        wanted |= dict.fromkeys(self._background(stored, close, budget), settings.high_ratio)
+        ratios = self._plan(wanted, budget)
+        unstored = sum(index not in stored.get(name, ()) for name, index in close)
+        self._note_coverage(sum(map(len, stored.values())) + unstored, ratios)
 
         # The background in reading order, earlier turns, then ever better windows.
-        background = [key for key in self._windows if key in ratios and key not in close]
+        background = self._scope.in_reading_order(ratios.keys() - set(close))
         order = background + [key for key in reversed(close) if key in ratios]
-        sharp = [key for key in order if ratios[key] == 1 and key in close]
-        cued = dict(zip(sharp, self._cues(sharp), strict=False))
+        cued = self._cues({key: ratios[key] for key in order[len(background) :]})
         runs = [
             Run(memories[key[0]].recall(key[1], ratios[key], settings), ratios[key], cued.get(key))
             for key in order
         ]
         runs = [Run(model.prefix), *runs[: len(background)], Run(earlier), *runs[len(background) :]]
         bias = self._reader.bias(runs) if self._reader else None
-        source = [token for key in reversed(close) for token in self._windows[key].tokens]
+        source = [token for key in reversed(close) for token in self._scope.tokens(key)]
         prompt = Prompt([run.kv for run in runs], self._question, bias, source, self._decline())
         return self._finish(prompt, ratios)
 
@@ -99,7 +96,7 @@ class _Briefer:
         earlier = history.tokens(self._chat, model.positions)
         room = self._room(len(earlier))
         if mode == "full" and self._reading.section is None:
-            keys, text = list(self._windows), self._whole_text(room)
+            keys, text = list(self._scope), self._whole_text(room)
         else:
             keys, text = self._retrieved_text(room)
         if mode == "fovea":
@@ -120,11 +117,12 @@ class _Briefer:
             reading.question, settings.instructions, trained=trained, decline=decline
         )
 
-    def _cues(self, keys: Sequence[Key]) -> list[Cues]:
+    def _cues(self, ratios: Mapping[Key, int]) -> dict[Key, Cues]:
         if self._reader is None:
-            return []
-        pieces = [self._chat.pieces(self._windows[key].tokens) for key in keys]
-        return cues(self._reading.question, pieces)
+            return {}
+        pieces = [self._chat.pieces(self._scope.tokens(key)) for key in ratios]
+        found = zip(ratios, cues(self._reading.question, pieces), strict=True)
+        return {key: by_slot(own, ratios[key]) for key, own in found}
 
     def _decline(self) -> dict[int, float]:
         if self._reader is None:
@@ -144,29 +142,34 @@ class _Briefer:
             )
         return room
 
-    def _ranked(self) -> list[Key]:
-        """Every window, best first: the matches, then the rest by nearness to the best ones."""
-        matches = _keys(self._reading.passages)
-        best = matches[:3]
-
-        def distance(key: Key) -> int:
-            return min((abs(key[1] - i) for name, i in best if name == key[0]), default=key[1])
-
-        return list(dict.fromkeys(matches + sorted(self._windows, key=distance)))
-
-    def _plan(self, wanted: Mapping[Key, int], close: Sequence[Key], room: int) -> dict[Key, int]:
+    def _budget(self, close: Mapping[Key, int], room: int) -> int:
         settings = self._settings
-        tokens = {key: len(self._windows[key].tokens) for key in wanted}
-        needed = sum(slots(tokens[key], wanted[key]) for key in close) + _BACKGROUND_SLOTS
+        needed = sum(slots(len(self._scope.tokens(key)), ratio) for key, ratio in close.items())
         if settings.high_ratio == settings.low_ratio:
             needed = room  # Whoever asks for one ratio throughout wants as much as fits.
-        budget = min(settings.budget or max(_BUDGET, needed), room)
-        ladder = {settings.near_ratio, *settings.coarse_ratios}
-        planned = plan(list(tokens.values()), list(wanted.values()), sorted(ladder), budget)
+        return min(settings.budget or max(_BUDGET, needed + _BACKGROUND_SLOTS), room)
+
+    def _background(
+        self, stored: Mapping[str, Set[int]], close: Sequence[Key], budget: int
+    ) -> Iterator[Key]:
+        """Stored windows, best first, until even the highest ratio would overrun the budget."""
+        ranked = self._scope.ranked(_keys(self._reading.passages))
+        ready = (key for key in ranked if key[1] in stored[key[0]])
+        for key in islice(ready, sum(map(len, stored.values()))):
+            if budget < 0:
+                return
+            if key not in close:
+                budget -= slots(len(self._scope.tokens(key)), MAX_RATIO)
+                yield key
+
+    def _plan(self, wanted: Mapping[Key, int], budget: int) -> dict[Key, int]:
+        tokens = [len(self._scope.tokens(key)) for key in wanted]
+        ladder = sorted({self._settings.near_ratio, *self._settings.coarse_ratios})
+        planned = plan(tokens, list(wanted.values()), ladder, budget)
         return {key: ratio for key, ratio in zip(wanted, planned, strict=True) if ratio}
 
-    def _note_coverage(self, wanted: Mapping[Key, int], ratios: Mapping[Key, int]) -> None:
-        total, settings = len(self._windows), self._settings
+    def _note_coverage(self, ready: int, ratios: Mapping[Key, int]) -> None:
+        total, settings = len(self._scope), self._settings
         if any(ratios.get(key) != settings.low_ratio for key in _keys(self._reading.retrieved)):
             self._notes.append(
                 "Some retrieved windows did not fit at the low ratio. "
@@ -174,12 +177,12 @@ class _Briefer:
             )
         if self._reading.section is not None or not settings.background:
             return
-        if len(wanted) < total:
+        if ready < total:
             self._notes.append(
-                f"{len(wanted):,} of {total:,} windows are condensed so far. Search covers them "
+                f"{ready:,} of {total:,} windows are condensed so far. Search covers them "
                 "all; `fovea add` on the same file condenses the rest."
             )
-        if len(ratios) < len(wanted):
+        if len(ratios) < ready:
             self._notes.append(
                 f"The model saw {len(ratios):,} of {total:,} windows; the lowest-ranked did not "
                 "fit its budget."
@@ -187,9 +190,9 @@ class _Briefer:
 
     def _whole_text(self, room: int) -> list[int]:
         tokens: list[int] = []
-        for (_, index), window in self._windows.items():
+        for name, index in self._scope:
             tokens += self._chat.encode("\n\n") if tokens and not index else []
-            tokens += window.tokens
+            tokens += self._scope.tokens((name, index))
         if len(tokens) > room:
             raise ModelError(
                 f"The text has {len(tokens):,} tokens, but {self._engine.model.name} has room for "
@@ -213,13 +216,7 @@ class _Briefer:
 
     def _finish(self, prompt: Prompt, ratios: Mapping[Key, int]) -> Briefing:
         passages = self._reading.passages
-        scores = {(passage.document, passage.index): passage.score for passage in passages}
-        sizes = {key: len(window.tokens) for key, window in self._windows.items()}
-        memory = MemoryUse(
-            document_tokens=sum(sizes.values()),
-            slots=sum(slots(sizes[key], ratio) for key, ratio in ratios.items()),
-            windows=tuple(WindowUse(*key, scores.get(key, 0.0), ratios.get(key)) for key in sizes),
-        )
+        memory = partial(self._scope.use, passages, ratios)
         seen = tuple(p for p in passages if (p.document, p.index) in ratios)
         return Briefing(prompt, memory, seen or passages, tuple(self._notes))
 

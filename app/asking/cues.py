@@ -47,6 +47,11 @@ def cues(question: str, windows: Sequence[Sequence[str]]) -> list[Cues]:
     return [describe(hits, *parts) for hits, parts in zip(found, by_sentence, strict=True)]
 
 
+def by_slot(by_token: Cues, ratio: int) -> Cues:
+    """Condensers keep the text's order, so a slot stands roughly for its share of the tokens."""
+    return np.maximum.reduceat(by_token, range(0, len(by_token), ratio))
+
+
 def _matches(asked: Sequence[str], pieces: Sequence[str]) -> NDArray[np.bool]:
     """[tokens, terms]: whether the token is part of a word with that term."""
     columns = {term: column for column, term in enumerate(asked)}

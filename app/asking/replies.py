@@ -65,7 +65,7 @@ class Part:
             status="not_found" if declined else "answered",
             citations=() if declined else citations,
             nearest=quotes.nearest(reading.question) if declined else (),
-            memory=briefing.memory,
+            memory=briefing.memory(),
             timing=Timing(new_tokens=len(best.tokens)),
             finish_reason=best.finish,
             notes=briefing.notes + (() if declined else _doubts(text, citations)),
