@@ -174,6 +174,7 @@ class Library:
         *,
         pinned: Sequence[tuple[str, int]] = (),
         history: Sequence[tuple[str, str]] = (),
+        password: str | None = None,
         progress: OnProgress = ignore_progress,
         **options: Any,
     ) -> Generator[Event]:
@@ -184,7 +185,7 @@ class Library:
         settings = self.settings.override(**options)
         self._store.limits.check_question(question)
         question = in_full(question, [asked for asked, _ in history])
-        request = self._request(Question(question, documents, pinned), progress)
+        request = self._request(Question(question, documents, pinned), progress, password)
         return self._asker.stream(request, settings, progress, History(history))
 
     def ask_many(
@@ -258,13 +259,19 @@ class Library:
         """The id, title and time of each saved conversation, the latest first."""
         return self._store.conversations.list()
 
-    def _request(self, question: Question, progress: OnProgress) -> Request:
+    def _request(
+        self, question: Question, progress: OnProgress, password: str | None = None
+    ) -> Request:
         self._store.limits.check_question(question.text)
-        documents = self._select(question.documents, progress, for_model=True)
+        documents = self._select(question.documents, progress, for_model=True, password=password)
         return Request(question.text, documents, question.pinned)
 
     def _select(
-        self, documents: Documents, progress: OnProgress = ignore_progress, for_model: bool = False
+        self,
+        documents: Documents,
+        progress: OnProgress = ignore_progress,
+        for_model: bool = False,
+        password: str | None = None,
     ) -> list[Document]:
         if not documents:
             return self._everything()
@@ -273,7 +280,7 @@ class Library:
             if isinstance(each, Document) or not self._is_file_to_add(each):
                 chosen.append(self._find(each))
                 continue
-            chosen.append(self._index(each, for_model, progress=progress))
+            chosen.append(self._index(each, for_model, password=password, progress=progress))
         return list(dict.fromkeys(chosen))
 
     def _index(self, path: PathLike, for_model: bool, **options: Any) -> Document:

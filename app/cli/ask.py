@@ -1,7 +1,6 @@
 """fovea ask and fovea summarize."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,8 +21,7 @@ def ask(
 ) -> None:
     """Answer a question, with a quote and its page."""
     with progress_line() as progress:
-        _unlock(library, documents, password)
-        show(library.stream(question, documents, progress=progress), json)
+        show(library.stream(question, documents, password=password, progress=progress), json)
 
 
 @with_library(*ALL)
@@ -35,14 +33,10 @@ def summarize(
 ) -> None:
     """Summarise documents part by part, from the first page to the last."""
     with progress_line() as progress:
-        _unlock(library, documents, password)
-        show(library.stream(SUMMARY, documents, progress=progress, mode="fovea"), json)
-
-
-def _unlock(library: "fovea.Library", documents: list[str] | None, password: str | None) -> None:
-    for name in documents or ():
-        if password and Path(name).expanduser().is_file():
-            library.add(name, condense=False, password=password)
+        events = library.stream(
+            SUMMARY, documents, password=password, progress=progress, mode="fovea"
+        )
+        show(events, json)
 
 
 def show(events: Iterable[Event], json: bool = False) -> None:

@@ -49,7 +49,7 @@ def answer_batch(
     options: Mapping[str, Any],
     progress: OnProgress = ignore_progress,
 ) -> dict[str, Reply]:
-    """Halves a batch that fails, which isolates a bad question and shrinks one that is too big."""
+    """Halves a batch that fails, until the question at fault stands alone."""
     questions = [Question(cell.question, cell.scope.documents) for cell in cells]
     try:
         answers = library.ask_many(questions, progress=progress, **options)
