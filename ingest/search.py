@@ -28,10 +28,14 @@ _POSTINGS = 20_000  # FTS5's time goes with the number of windows that hold the 
 class _Scorer(BM25Okapi):  # type: ignore[misc]
     """Okapi BM25 with Lucene's IDF, which stays positive for a term that most windows hold."""
 
-    def __init__(self, windows: Sequence[Row]) -> None:
+    def __init__(self, windows: Sequence[Row], only: Set[str] | None = None) -> None:
+        """A scorer for one query need count `only` its terms."""
         self._places = [(window["document"], window["end"]) for window in windows]
         self._lines = [f" {window['terms']} " for window in windows]
-        super().__init__([window["terms"].split(" ") for window in windows], k1=1.2, b=0.75)
+        corpus = [window["terms"].split(" ") for window in windows]
+        counted = [list(filter(only.__contains__, each)) for each in corpus] if only else corpus
+        super().__init__(counted, k1=1.2, b=0.75)
+        self.doc_len = list(map(len, corpus))
 
     def _calc_idf(self, holders: Mapping[str, int]) -> None:
         self.weigh(holders, self.corpus_size)
@@ -127,7 +131,7 @@ def _narrowed(
     if not windows:
         return None
     total = sum(row["windows"] for row in library)
-    scorer = _Scorer(windows)
+    scorer = _Scorer(windows, holders.keys())
     scorer.weigh(holders, total)
     scorer.avgdl = sum(row["terms"] for row in library) / total
     return scorer

@@ -73,11 +73,11 @@ def _speed(
 def _measure(
     topic: str, settings: Settings, pdf: Path | None, book: Path | None
 ) -> dict[str, float]:
-    from fovea.bench import generation, indexing, review, scale, web
+    from fovea.bench import generation, indexing, length, review, start, web
 
     measures = {
-        "start": lambda: scale.measure_start(settings, pdf),
-        "length": lambda: scale.measure_length(settings),
+        "start": lambda: start.measure(settings, pdf),
+        "length": lambda: length.measure(settings),
         "batch": lambda: generation.measure_batch(settings),
         "sink": lambda: generation.measure_sink(settings, book or Path()),
         "indexing": lambda: indexing.measure(pdf),

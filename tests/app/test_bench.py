@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from fovea.bench import generation, scale
+from fovea.bench import generation, length, start
 from fovea.settings import Settings
 from tests import tiny
 from tests.ingest.shelf import run_fovea
@@ -25,11 +25,11 @@ def test_speed_races_the_peers_and_draws_a_plot(tiny_model, tmp_path, monkeypatc
 
 
 def test_the_other_topics_give_positive_figures(settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(scale, "_REPEATS", 1)
+    monkeypatch.setattr(start, "_REPEATS", 1)
     (tmp_path / "book.txt").write_text(tiny.prose(300))
     rows = (
-        scale.measure_start(settings, None, tokens=500)
-        | scale.measure_length(settings, [500])
+        start.measure(settings, None, tokens=500)
+        | length.measure(settings, [500])
         | generation.measure_batch(settings)
         | generation.measure_sink(settings, tmp_path / "book.txt", 2048)
     )
