@@ -104,7 +104,7 @@ class Context:
         if int(positions.max()) >= geometry.positions:
             raise UsageError(
                 f"The text runs past the model's {geometry.positions:,} positions. "
-                "Use a shorter window, question or answer."
+                "Use a shorter --stride, question or answer."
             )
         positions = positions.to(geometry.device)
         if visible is None:

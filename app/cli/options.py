@@ -16,6 +16,7 @@ from fovea.settings import Group, Settings
 
 Command = Callable[..., None]
 ALL: tuple[Group, ...] = ("Model", "Memory", "Retrieval", "Generation")
+_LARGEST = 10**9
 _FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
 
 DocumentsArgument = Annotated[
@@ -90,7 +91,9 @@ def numbers(flag: str, written: str | None, low: int, high: int) -> list[int]:
 
 
 def _flag(setting: Field[Any]) -> inspect.Parameter:
-    option = typer.Option(help=setting.metadata["about"], min=setting.metadata.get("least"))
+    least = setting.metadata.get("least")
+    most = None if least is None else _LARGEST
+    option = typer.Option(help=setting.metadata["about"], min=least, max=most)
     if setting.name == "stop":  # Repeatable, since its texts may hold commas.
         return _parameter(setting.name, Annotated[list[str] | None, option], None)
     if isinstance(setting.default, tuple):

@@ -1,5 +1,7 @@
 """fovea train."""
 
+import os
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +12,7 @@ from fovea.cli.console import progress_line, warn
 from fovea.cli.options import with_fields, with_library
 from fovea.errors import UsageError
 from fovea.evaluation.datasets import is_question_set, read_questions
+from fovea.settings import Settings
 from fovea.training.recipe import BeaconRecipe, Recipe
 
 
@@ -45,6 +48,7 @@ def train(
             raise UsageError("Some of these flags are for beacons only. Add --learn beacons.")
         saved = _reader(library, data, output, recipe)
     else:
+        _refuse_unused(library.settings)
         saved = _beacons(library, data, validation or [], output, recipe, method)
     if saved:
         flags = "--reader" if learn == "reader" else "--condenser beacon --beacons"
@@ -52,10 +56,23 @@ def train(
 
 
 def _check_output(output: Path) -> None:
-    if output.exists() and not output.with_suffix(".training").is_dir():
-        raise UsageError(f"{output} exists already. Choose another output.")
-    if output.suffix != ".safetensors" or not output.parent.is_dir():
+    # Unlike pathlib's, these never raise.
+    exists, is_folder = os.path.lexists, os.path.isdir
+    if output.suffix != ".safetensors" or is_folder(output) or not is_folder(output.parent):
         raise UsageError(f"{output} cannot be written. Name a .safetensors file in a folder.")
+    if exists(output) and not exists(output.with_suffix(".training") / "checkpoint.pt"):
+        raise UsageError(f"{output} exists already. Choose another output.")
+
+
+def _refuse_unused(settings: Settings) -> None:
+    """--window and --stride, above all, are easily taken for their namesakes."""
+    for each in fields(settings):
+        unused = each.metadata["group"] != "Model" and each.name not in ("top_k", "condenser")
+        if (unused or each.name == "reader") and getattr(settings, each.name) != each.default:
+            raise UsageError(
+                f"--{each.name.replace('_', '-')} has no part in training beacons. Leave it out; "
+                "--window-tokens, --strides and --ratios shape their examples."
+            )
 
 
 def _reader(library: "fovea.Library", data: list[Path], output: Path, recipe: Recipe) -> bool:

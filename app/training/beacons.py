@@ -27,9 +27,9 @@ from fovea.settings import Settings
 from fovea.training.corpus import Corpus
 from fovea.training.examples import examples
 from fovea.training.recipe import BeaconRecipe, Recipe
-from fovea.training.run import identity_of, own_device, run, trainable
+from fovea.training.run import identity_of, own_device, run, trainable, writing
 
-_HELD_OUT = 10  # One example in so many, at most, where the data sets none aside.
+_HELD_OUT = 10  # About one example in so many, at most, where the data sets none aside.
 
 
 def train_beacons(
@@ -41,22 +41,29 @@ def train_beacons(
     progress: OnProgress,
 ) -> bool:
     """Train afresh, or on from `settings.beacons`. True in the process that saves the result."""
-    layout = Layout(method.scheme, method.attend_previous, method.sinks, method.interleaved)
-    card = Card(layout, method.projections, recipe.rank, method.seeded, method.pool)
-    _check(method, layout, positions=math.inf)  # before the model takes its time to load
+    fresh, card = settings.beacons == "auto", _card(recipe, method)
+    schedule = _schedule(method, settings.top_k)
+    if fresh:
+        _check(method, schedule, card.layout, math.inf)  # before the model takes its time to load
     model = trainable(load(own_device(settings)), recipe)
     torch.manual_seed(recipe.seed)
-    if settings.beacons == "auto":
+    if fresh:
         beacons = Beacons(model.network, card, model.chat.end_of_turn)
     else:
         beacons = load_beacons(locate(settings.beacons, model.name), model).float().requires_grad_()
-    _check(method, beacons.card.layout, model.positions - len(model.prefix))
-    tutor = _Tutor(model, beacons, corpus, recipe, method)
-    identity = identity_of(model.identity, settings.beacons, recipe, method, corpus)
+    if card not in (beacons.card, _card(Recipe(), BeaconRecipe())):
+        raise UsageError(
+            f"The beacons in {settings.beacons} keep their shape. Leave out --rank, and the flags "
+            "from --projections to --pool."
+        )
+    _check(method, schedule, beacons.card.layout, model.positions - len(model.prefix))
+    tutor = _Tutor(model, beacons, corpus, recipe, method, schedule)
+    identity = identity_of(recipe, settings.beacons, model.identity, method, schedule, corpus)
     course = Course(identity, recipe.steps, tutor.losses, tutor.evaluate)
     rates = streams.learning_rates(beacons, recipe.learning_rate)
     if saves := run(model, beacons, rates, course, output, progress):
-        save_beacons(beacons, model, output)
+        with writing(output):
+            save_beacons(beacons, model, output)
     return saves
 
 
@@ -68,18 +75,21 @@ class _Tutor:
         corpus: Corpus,
         recipe: Recipe,
         method: BeaconRecipe,
+        schedule: Schedule,
     ) -> None:
         self._model, self._beacons, self._recipe, self._method = model, beacons, recipe, method
-        self._schedule, rng = _schedule(method), random.Random(recipe.seed)
+        self._schedule, rng = schedule, random.Random(recipe.seed)
         training = list(examples(corpus.training, model.chat, method, rng))
         held_out = list(examples(corpus.validation, model.chat, method, rng))
         if method.eval_every and not corpus.validation:
-            kept = len(training) - min(method.eval_examples, len(training) // _HELD_OUT)
+            kept = len(training) - min(
+                method.eval_examples, (len(training) + _HELD_OUT - 2) // _HELD_OUT
+            )
             training, held_out = training[:kept], training[kept:]
         if method.eval_by == "generation":
             held_out = [example for example in held_out if example.question]
         self._held_out = rng.sample(held_out, min(len(held_out), method.eval_examples))
-        self._refuse_unusable(training)
+        self._refuse_unusable(training, has_validation=bool(corpus.validation))
         strides = [self._schedule.steps(len(example.inputs)) for example in training]
         drawn = batches(strides, recipe.batch_size, method.grouping, method.order, recipe.seed)
         self._batches = [[training[i] for i in batch] for batch in islice(drawn, recipe.steps)]
@@ -101,7 +111,7 @@ class _Tutor:
         is_due = method.eval_every and (done % method.eval_every == 0 or done == self._recipe.steps)
         if not is_due or not held_out:
             return {}
-        schedules = _evaluation_schedules(method)
+        schedules = _evaluation_schedules(method, self._schedule)
         if method.eval_by == "generation":
             return {
                 f"F1 at ratio {s.ratios[0]}": fmean(self._f1(each, s) for each in held_out)
@@ -120,7 +130,7 @@ class _Tutor:
         )
         return f1(reply, [self._model.chat.decode(example.answer)])
 
-    def _refuse_unusable(self, training: Sequence[Example]) -> None:
+    def _refuse_unusable(self, training: Sequence[Example], *, has_validation: bool) -> None:
         method, model = self._method, self._model
         if not training:
             raise UsageError(
@@ -133,27 +143,32 @@ class _Tutor:
                 f"An example of {longest:,} tokens is too long for {model.name} to read whole as "
                 "the teacher. Lower --length, shorten the texts, or add --no-distil."
             )
-        if method.eval_every and method.eval_by == "generation" and not self._held_out:
+        asks = method.eval_by == "generation"
+        if method.eval_every and (asks or has_validation) and not self._held_out:
             raise UsageError(
-                "Evaluation by generation needs held-out questions. Give --validation some."
+                f"Evaluation needs held-out {'questions on ' * asks}texts longer than a window. "
+                "Give --validation some, or add --eval-every 0."
             )
 
 
-def _schedule(method: BeaconRecipe) -> Schedule:
-    window = method.window_tokens
-    strides = method.strides or (window,)
-    return Schedule(window, strides, method.ratios, method.stride_policy, method.ratio_policy)
+def _card(recipe: Recipe, method: BeaconRecipe) -> Card:
+    layout = Layout(method.scheme, method.attend_previous, method.sinks, method.interleaved)
+    return Card(layout, method.projections, recipe.rank, method.seeded, method.pool)
 
 
-def _evaluation_schedules(method: BeaconRecipe) -> list[Schedule]:
+def _schedule(method: BeaconRecipe, top_k: int) -> Schedule:
+    window, policies = method.window_tokens, (method.stride_policy, method.ratio_policy)
+    return Schedule(window, method.strides or (window,), method.ratios, *policies, top_k)
+
+
+def _evaluation_schedules(method: BeaconRecipe, training: Schedule) -> list[Schedule]:
     """Apart from the one for training, which evaluation therefore cannot disturb."""
-    training = _schedule(method)
     ratios = method.eval_ratios if method.eval_every else ()
     return [Schedule(training.window, (max(training.strides),), (ratio,)) for ratio in ratios]
 
 
-def _check(method: BeaconRecipe, layout: Layout, positions: float) -> None:
-    for schedule in (_schedule(method), *_evaluation_schedules(method)):
+def _check(method: BeaconRecipe, training: Schedule, layout: Layout, positions: float) -> None:
+    for schedule in (training, *_evaluation_schedules(method, training)):
         schedule.check(layout, positions)
     if not any(method.ratios):
         raise UsageError("With no ratio above 0, nothing is condensed. Add one to --ratios.")

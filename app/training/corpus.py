@@ -39,8 +39,8 @@ def read_corpus(
             found = list(islice(_entries(path, split, library, warn), most))
             if not found and (split == "train" or validation):
                 raise DocumentError(
-                    f"{path} holds no text to use. Give a folder of documents, or JSON Lines "
-                    'with a "text" in each line.'
+                    f"{path} holds no text to use. Give a folder of documents, or name each "
+                    '.jsonl file, with a "text" in each line.'
                 )
             yield from found
 

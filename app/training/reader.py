@@ -27,7 +27,7 @@ from fovea.models.training.loop import Course
 from fovea.progress import OnProgress, Progress
 from fovea.training.lessons import Lesson, lessons
 from fovea.training.recipe import Recipe
-from fovea.training.run import identity_of, own_device, run, trainable
+from fovea.training.run import identity_of, own_device, run, trainable, writing
 
 _CALIBRATION = 240  # validation questions
 _WRONGLY_DECLINED = 0.035  # the share of answerable ones that may be
@@ -59,16 +59,14 @@ def train_reader(
         if places := range(step * size, (step + 1) * size)[share]:
             yield tutor.loss({place: taught[place] for place in places}) / size
 
-    identity = identity_of(
-        tutor.model.identity, replace(library.settings, device=""), recipe, taught
-    )
-    rates, course = (
-        learning_rates(tutor.reader, recipe.learning_rate),
-        Course(identity, recipe.steps, losses),
-    )
+    settings = replace(library.settings, device="")
+    identity = identity_of(recipe, settings.reader, tutor.model.identity, settings, taught)
+    course = Course(identity, recipe.steps, losses)
+    rates = learning_rates(tutor.reader, recipe.learning_rate)
     if saves := run(tutor.model, tutor.reader, rates, course, output, progress):
         tutor.calibrate(tutor.prepare(validation, progress), progress)
-        tutor.reader.save(output)
+        with writing(output):
+            tutor.reader.save(output)
     return saves
 
 

@@ -2,16 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
 from torch import nn
 
-from fovea.errors import ModelError
+from fovea.errors import LibraryError, ModelError
 from fovea.evaluation.plots import plot_training
 from fovea.models.devices import choose_device, out_of_memory
+from fovea.models.loading import contents
 from fovea.models.model import LanguageModel, PlainModel
 from fovea.models.training.loop import Course, accelerator_for, optimise
 from fovea.progress import OnProgress, Progress
@@ -35,8 +38,22 @@ def trainable(model: LanguageModel | PlainModel, recipe: Recipe) -> LanguageMode
     return model
 
 
-def identity_of(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+def identity_of(recipe: Recipe, start: str, *parts: object) -> str:
+    """Changes with whatever changes the result. `start` names the weights to begin from."""
+    begun = contents(Path(start).expanduser())
+    whole = replace(recipe, checkpointing=False), begun, parts
+    return hashlib.sha256(repr(whole).encode()).hexdigest()
+
+
+@contextmanager
+def writing(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SafetensorError) as error:
+        raise LibraryError(
+            f"The results cannot be written beside {output} ({error}). Make room or mend that, "
+            "and run the command again; it will resume."
+        ) from error
 
 
 def run(
@@ -49,8 +66,8 @@ def run(
 ) -> bool:
     """Take the steps that are left. True in the one process that is to save the result."""
     accelerator, folder = accelerator_for(model.network.geometry), output.with_suffix(".training")
-    folder.mkdir(parents=True, exist_ok=True)
-    with out_of_memory() as ran_out:
+    with writing(output), out_of_memory() as ran_out:
+        folder.mkdir(exist_ok=True)
         for log in optimise(accelerator, module, rates, course, folder):
             if accelerator.is_main_process:
                 progress(Progress("Training", len(log), course.steps))
@@ -58,7 +75,8 @@ def run(
                     plot_training(log, folder / "loss.png")
     if ran_out:
         raise ModelError(
-            "Training ran out of memory. Add --checkpointing, or lower --length or --batch-size."
+            "Training ran out of memory. Add --checkpointing, and it will resume; or start again "
+            "with a lower --length for beacons, or --batch-size for a reader."
         )
     accelerator.end_training()
     return bool(accelerator.is_main_process)

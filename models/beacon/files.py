@@ -1,6 +1,7 @@
 """Beacons on disk: our own files, and the published checkpoints. No code is ever loaded."""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -24,7 +25,7 @@ SHIPPED = WEIGHTS / "beacons.safetensors"
 def locate(choice: str, model: str) -> Path:
     """The file or checkpoint folder that the `beacons` setting means."""
     if choice != "auto":
-        return Path(choice).expanduser()
+        return Path(os.path.expanduser(choice))  # noqa: PTH111 (this never raises)
     folder = fetch(model)
     return folder if "beacon_window" in _config(folder) else SHIPPED
 
@@ -32,6 +33,8 @@ def locate(choice: str, model: str) -> Path:
 def load_beacons(path: Path, model: LanguageModel) -> Beacons:
     with explained(f"The beacons {path}"), torch.random.fork_rng(devices=[]):
         beacons = _published(path, model) if path.is_dir() else _own(path, model)
+    if not all(weight.isfinite().all() for weight in beacons.parameters()):
+        raise ModelError(f"{path} has weights that are not numbers. Train or download it again.")
     return beacons.requires_grad_(False)
 
 

@@ -43,7 +43,7 @@ class Pooling(nn.Module):
         """For each ratio, its number of slots, blended with its `beacons` if there are any."""
         both = torch.stack((raw.keys, raw.values)).to(self.content)
         mean = both.mean(dim=-2, keepdim=True)
-        spread = (both - mean).square().mean(dim=-2, keepdim=True).sqrt() + 1e-6
+        spread = ((both - mean).square().mean(dim=-2, keepdim=True) + 1e-12).sqrt()
         scores = (((both - mean) / spread) @ self.content).sum(dim=0) + _traits(both) @ self.traits
         condensed = {}
         for ratio, count in groups.items():

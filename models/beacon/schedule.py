@@ -31,7 +31,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
-    """A pure function of its seed and the step, so it is the same however the text arrives."""
+    """A pure function of its seed and the step. Only adapt-N minds how the text arrives."""
 
     window: int
     strides: tuple[int, ...]
@@ -86,7 +86,7 @@ class Schedule:
         spans = [range(t * stride, (t + 1) * stride) for t in range(self.steps(len(text)))]
         scores = _Okapi([text[s.start : s.stop] for s in spans], k1=0.9, b=0.4).get_scores(question)
         best = sorted(range(len(spans)), key=lambda t: -scores[t])[: self.top_k]
-        return replace(self, focus=(*self.focus, *(spans[t] for t in best if scores[t] > 0)))
+        return replace(self, focus=tuple(spans[t] for t in best if scores[t] > 0))
 
     def choose(self, layout: Layout, step: Step) -> tuple[int, int]:
         """The stride and the ratio."""
@@ -99,7 +99,8 @@ class Schedule:
         if self.ratio_policy == "retrieval":
             return stride, ratios[-1]
         if self.ratio_policy == "sequence":
-            return stride, self.ratios[min(step.index, len(self.ratios) - 1)]
+            listed = self.ratios[min(step.index, len(self.ratios) - 1)]
+            return stride, listed if listed in ratios else ratios[0]
         if adapt := _ADAPT.fullmatch(self.ratio_policy):
             return stride, self._adapted(ratios, step, int(adapt[1]))
         return stride, self._draw("ratio", self.ratio_policy, ratios, step)

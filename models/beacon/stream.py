@@ -20,8 +20,16 @@ class Stream:
     With gradients on, memory keeps its graph, so one backward pass covers every window.
     """
 
-    def __init__(self, network: Network, beacons: Beacons, schedule: Schedule, prefix: KV) -> None:
-        """`prefix` may be empty. Its slots count as sinks."""
+    def __init__(
+        self,
+        network: Network,
+        beacons: Beacons,
+        schedule: Schedule,
+        prefix: KV,
+        length: int | None = None,
+    ) -> None:
+        """`prefix` may be empty, and counts as sinks. Only a training example has a `length`."""
+        self._length = length
         self._network, self._beacons, self._schedule = network, beacons, schedule
         self._layout = beacons.card.layout
         schedule.check(self._layout, network.geometry.positions - len(prefix))
@@ -108,15 +116,19 @@ class Stream:
         return self._network.geometry.positions - len(self.pinned) - len(self.memory)
 
     def _chosen(self) -> tuple[int, int]:
-        if self._choice is None:
-            schedule, layout = self._schedule, self._layout
-            latest = next((ratio for _, ratio in reversed(self.history) if ratio), None)
-            step = Step(len(self.history), self._start, self._received, self._room, latest)
-            ahead = self._received - self._start
-            if torch.is_grad_enabled():
-                is_last = schedule.steps(ahead - 1) <= 1  # of the windows that a token follows
-                step = replace(step, must_condense=latest is None and is_last)
-            self._choice = schedule.choose(layout, step)
-            if torch.is_grad_enabled() and layout.interleaved and ahead <= schedule.window:
-                self._choice = schedule.window, UNCONDENSED  # Nothing would read these beacons.
+        self._choice = self._choice or self._choose()
         return self._choice
+
+    def _choose(self) -> tuple[int, int]:
+        schedule, layout, start = self._schedule, self._layout, self._start
+        latest = next((ratio for _, ratio in reversed(self.history) if ratio), None)
+        step = Step(len(self.history), start, self._length or self._received, self._room, latest)
+        if self._length is None:
+            return schedule.choose(layout, step)
+        left = schedule.steps(self._length - start - 1)  # complete windows that a token follows
+        if layout.interleaved and not left:
+            return schedule.window, UNCONDENSED  # Nothing would read these beacons.
+        is_last = left <= 1 or overlaps(
+            self._protected, range(start, start + 2 * max(schedule.strides))
+        )
+        return schedule.choose(layout, replace(step, must_condense=latest is None and is_last))

@@ -1,6 +1,7 @@
 """Optimiser steps that any number of processes share, and that a later run takes up exactly."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ import transformers
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from fovea.errors import UsageError
+from fovea.errors import ModelError, UsageError
 from fovea.models.context import Geometry
 
 _SAVE_EVERY = 10
@@ -59,7 +60,12 @@ def optimise(
     for step in range(len(log), steps):
         yield log
         loss = _backward(accelerator, module, course.losses(step, share))
-        accelerator.clip_grad_norm_(module.parameters(), 1.0)
+        norm = accelerator.clip_grad_norm_(module.parameters(), 1.0)
+        if not math.isfinite(loss if accelerator.scaler else loss + float(norm)):
+            raise ModelError(
+                f"Training diverged at step {step + 1}. Lower --learning-rate, and choose another "
+                "output."
+            )
         optimiser.step()
         schedule.step()
         optimiser.zero_grad(set_to_none=False)
@@ -90,7 +96,10 @@ def _backward(accelerator: Accelerator, module: nn.Module, losses: Iterable[Tens
 def _resume(folder: Path, identity: str, parts: dict[str, Any]) -> list[Metrics]:
     if not (checkpoint := folder / "checkpoint.pt").exists():
         return []
-    saved = torch.load(checkpoint, map_location="cpu")
+    try:
+        saved = torch.load(checkpoint, map_location="cpu")
+    except Exception as error:  # A damaged file surfaces as almost any exception.
+        raise ModelError(f"{checkpoint} is damaged. Delete it to start again.") from error
     if saved["recipe"] != identity:
         raise UsageError(
             f"{folder} holds a run with other data or settings. Delete it, or choose another "
@@ -103,6 +112,7 @@ def _resume(folder: Path, identity: str, parts: dict[str, Any]) -> list[Metrics]
 
 def _save(folder: Path, identity: str, parts: dict[str, Any], log: list[Metrics]) -> None:
     state = {name: part.state_dict() for name, part in parts.items()}
-    torch.save(state | {"recipe": identity, "log": log}, folder / "partial.pt")
+    with (folder / "partial.pt").open("wb") as file:
+        torch.save(state | {"recipe": identity, "log": log}, file)
     (folder / "partial.pt").replace(folder / "checkpoint.pt")
     (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in log))

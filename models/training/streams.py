@@ -36,7 +36,8 @@ class Example:
         return [*self.context, *self.question, *self.answer[:-1]]
 
     def focused(self, schedule: Schedule) -> Schedule:
-        return replace(schedule, focus=self.evidence).retrieving(self.context, self.question)
+        retrieved = schedule.retrieving(self.context, self.question).focus
+        return replace(schedule, focus=(*self.evidence, *retrieved))
 
 
 def learning_rates(beacons: Beacons, rate: float) -> list[dict[str, Any]]:
@@ -70,7 +71,7 @@ def losses(
     if network.checkpointing:
         score = partial(checkpoint, score, use_reentrant=False)
     for schedule in schedules:
-        stream = Stream(network, beacons, example.focused(schedule), model.prefix)
+        stream = Stream(network, beacons, example.focused(schedule), model.prefix, len(inputs))
         if opening:
             stream.open_with(inputs[:shared], opening)
         stream.protect(range(len(example.context), len(example.context) + len(example.question)))

@@ -139,6 +139,7 @@ def test_every_kind_of_beacon_trains_and_goes_on_from_its_file(
     again = ["--beacons", tmp_path / "first.safetensors", "--steps", 2, *flags.split()]
     assert train(documents, "same", *again, "--learning-rate", 0).code == 0
     assert train(documents, "more", *again).code == 0
+    assert "keep their shape" in train(documents, "other", *again, "--rank", 7).err
     torch.testing.assert_close(weights("same"), weights("first"), atol=0, rtol=0)
     assert any(not own.equal(weights("first")[name]) for name, own in weights("more").items())
 
@@ -146,7 +147,7 @@ def test_every_kind_of_beacon_trains_and_goes_on_from_its_file(
 def test_a_killed_run_resumes_exactly(command, train, documents, weights, metrics):
     assert subprocess.run([sys.executable, "-c", KILLED, *command(documents, "cut")]).returncode
     assert len(metrics("cut")) == 10
-    assert train(documents, "cut").code == 0
+    assert train(documents, "cut", "--checkpointing").code == 0
     assert train(documents, "whole").code == 0
     torch.testing.assert_close(weights("cut"), weights("whole"), atol=0, rtol=0)
     assert metrics("cut") == metrics("whole")
@@ -176,6 +177,7 @@ def test_two_processes_match_one(command, train, documents, weights, metrics):
         ("--length 16", "Raise --length"),
         ("--window-tokens 2048 --length 4000", "No text in the data outlasts"),
         ("--eval-by generation", "held-out questions"),
+        ("--window 2000", "--window has no part"),
         ("--learn reader", "for beacons only"),
     ],
 )
@@ -197,6 +199,16 @@ def test_impossible_runs_are_refused_before_any_work(train, documents, tmp_path,
 def test_bad_data_is_explained(train, tmp_path, rows, message):
     run = train(write_lines(tmp_path / "data.jsonl", rows), "never")
     assert (run.code, message in run.err) == (1, True), run.err
+
+
+def test_runs_that_go_wrong_are_explained_and_save_nothing(train, documents, tmp_path):
+    assert "diverged at step" in train(documents, "wild", "--learning-rate", 3e3).err
+    (tmp_path / "blocked.training").touch()
+    assert "cannot be written" in train(documents, "blocked").err
+    (tmp_path / "torn.training").mkdir()
+    (tmp_path / "torn.training" / "checkpoint.pt").write_bytes(b"PK")
+    assert "is damaged" in train(documents, "torn").err
+    assert not list(tmp_path.glob("*.safetensors"))
 
 
 def test_a_question_sets_test_documents_are_never_read(tmp_path):

@@ -61,6 +61,7 @@ def test_retrieval_sharpens_the_very_strides_that_hold_the_question():
     ratios = [ratio for _, ratio in choices(schedule.retrieving(text, [9, 8, 7, 5]), 8)]
     assert ratios == [4, 4, 4, 2, 4, 4, 2, 4]
     assert replace(schedule, top_k=1).retrieving(text, [8, 7, 8]).focus == (range(24, 28),)
+    assert schedule.retrieving(text, [8]).retrieving(text, [7]).focus == (range(12, 16),)
     assert schedule.retrieving(text[:5], [1]).focus == ()
 
 

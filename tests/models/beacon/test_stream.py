@@ -63,9 +63,10 @@ def test_feeding_in_pieces_equals_feeding_at_once(model, beacons, seed):
 
 def test_training_and_inference_read_alike(model, beacons):
     tokens, schedule = tiny.tokens(48), replace(MIXED, ratios=(2, 4))
-    trained = open_stream(model, beacons, schedule).feed(tokens + tokens[:1])[:32]
+    stream = open_stream(model, beacons, schedule)
+    trained = torch.cat([stream.feed(tokens[at : at + 6]) for at in range(0, 48, 6)])
     with torch.no_grad():
-        assert_close(trained, open_stream(model, beacons, schedule).feed(tokens)[:32], **CLOSE)
+        assert_close(trained, open_stream(model, beacons, schedule).feed(tokens), **CLOSE)
 
 
 @torch.no_grad()
@@ -145,10 +146,26 @@ def test_checkpointing_changes_no_gradient(model, beacons, monkeypatch):
     assert_close(gradients(model, beacons, schedule), plain, **CLOSE)
 
 
-def test_an_example_is_never_left_wholly_uncondensed(model, make):
-    for seed in range(8):
-        schedule = Schedule(16, (16,), (0, 0, 0, 2), seed=str(seed))
-        assert gradients(model, make(), schedule)["embedding"].any()
+@pytest.mark.parametrize("policy", ["step-random", "sequence"])
+@pytest.mark.parametrize("asked", [0, 14])
+def test_an_example_is_never_left_wholly_uncondensed(model, make, policy, asked):
+    example = Example(tiny.tokens(40), tiny.tokens(asked), tiny.tokens(4), (range(40),) * asked)
+    for seed in range(4):
+        schedule = Schedule(16, (16,), (0, 0, 0, 2), ratio_policy=policy, seed=str(seed))
+        assert next(losses(model, make(), example, [schedule])).requires_grad
+
+
+def test_a_slot_that_pools_one_token_has_finite_gradients(model, make):
+    found = gradients(model, make(pool=4), Schedule(16, (1,), (1,)))
+    assert all(gradient.isfinite().all() for gradient in found.values())
+
+
+@torch.no_grad()
+def test_a_sequence_counts_only_complete_windows_while_decoding(model, make):
+    stream = open_stream(model, make(), Schedule(8, (8,), (2, 4, 8), ratio_policy="sequence"))
+    for token in tiny.tokens(33):
+        stream.feed([token])
+    assert [ratio for _, ratio in stream.history] == [2, 4, 8, 8]
 
 
 @torch.no_grad()
