@@ -7,18 +7,19 @@ FTS5 first picks candidates by the query's rarer terms.
 import json
 import math
 import sys
-from collections.abc import Container, Mapping, Sequence, Set
+from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from itertools import accumulate, pairwise
 from sqlite3 import Row
 
 from rank_bm25 import BM25Okapi
 
 from fovea.ingest.database import Query
-from fovea.ingest.languages import detect
+from fovea.ingest.languages import ENGLISH, detect
 from fovea.ingest.pages import pages_between
 from fovea.ingest.records import Page, Passage
 from fovea.ingest.terms import content_terms, is_prefix, terms
 
+_DOCUMENTS = "SELECT id, checksum, stride, language, windows, terms FROM documents"
 _SCORED_WHOLE = 3_000  # windows
 _CANDIDATES = 100  # more than were asked for, since commoner terms can still change the order
 _PHRASE, _PHRASES = 0.5, 8  # their weight beside single terms, and the most in a query
@@ -66,7 +67,7 @@ class Searcher:
 
     def search(self, query: Query, text: str, scope: Set[str] | None, top_k: int) -> list[Passage]:
         """The best matches for `text` in the documents with the ids in `scope`, or in all."""
-        library = query("SELECT id, checksum, stride, language, windows, terms FROM documents")
+        library = query(_DOCUMENTS)
         documents = [row for row in library if scope is None or row["id"] in scope]
         wanted = _query_terms(text, {row["language"] for row in documents})
         if not wanted:
@@ -78,6 +79,16 @@ class Searcher:
             within = _ids(documents) if len(documents) < len(library) else None
             scorer = _narrowed(query, wanted, library, within, top_k)
         return scorer.best(query, text, wanted, top_k) if scorer else []
+
+    def absent(self, query: Query, wanted: Set[str], scope: Set[str]) -> Set[str]:
+        """The terms that no document in `scope` holds; if it is large, that none at all holds."""
+        documents = [row for row in query(_DOCUMENTS) if row["id"] in scope]
+        if any(row["language"] != ENGLISH for row in documents):
+            return set()  # They are stemmed otherwise.
+        if 0 < sum(row["windows"] for row in documents) <= _SCORED_WHOLE:
+            known = self._whole(query, documents).idf
+            return {term for term in wanted if term not in known}
+        return wanted - _holders(query, wanted).keys()
 
     def _whole(self, query: Query, documents: list[Row]) -> _Scorer:
         last = self._last  # read once, as another thread may replace it
@@ -115,11 +126,7 @@ def _narrowed(
     query: Query, wanted: Sequence[str], library: Sequence[Row], within: str | None, top_k: int
 ) -> _Scorer | None:
     """A scorer of the likeliest windows, which weighs terms as the whole library does."""
-    holders = {
-        term: row["doc"]
-        for term in wanted
-        for row in query("SELECT doc FROM vocabulary WHERE term = ?", term)
-    }
+    holders = _holders(query, wanted)
     exact = sorted((term for term in holders if not is_prefix(term)), key=holders.__getitem__)
     if not exact:
         return None
@@ -135,6 +142,12 @@ def _narrowed(
     scorer.weigh(holders, total)
     scorer.avgdl = sum(row["terms"] for row in library) / total
     return scorer
+
+
+def _holders(query: Query, wanted: Iterable[str]) -> dict[str, int]:
+    """For each term that the library has, the number of windows that hold it."""
+    sql = "SELECT doc FROM vocabulary WHERE term = ?"
+    return {term: row["doc"] for term in wanted for row in query(sql, term)}
 
 
 def _candidates(query: Query, wanted: Sequence[str], within: str | None, limit: int) -> list[Row]:

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -170,15 +170,17 @@ class Store:
 
     def search(self, query: str, documents: Sequence[Document] | None, top_k: int) -> list[Passage]:
         """The windows that match `query`, best first. None searches the whole library."""
-        from fovea.ingest.search import Searcher  # late, because it imports numpy
-
         self.limits.check_query(query)
         if top_k < 0:
             raise UsageError(f"top-k is {top_k}. Ask for 0 or more windows.")
-        searcher = self._searcher = self._searcher or Searcher()
         scope = None if documents is None else {document.id for document in documents}
         with self._database.reading() as sql:
-            return searcher.search(sql, query, scope, top_k)
+            return self._searching().search(sql, query, scope, top_k)
+
+    def absent(self, terms: Set[str], documents: Sequence[Document]) -> Set[str]:
+        """Those of some English index terms that the documents are known to lack."""
+        with self._database.reading() as sql:
+            return self._searching().absent(sql, terms, {document.id for document in documents})
 
     def source(self, document: Document) -> Path | None:
         """The library's own copy of a PDF. A locked file's copy is still locked."""
@@ -188,6 +190,12 @@ class Store:
     def folder_of(self, document: Document) -> Path:
         """The folder for files derived from a document, which is deleted with it."""
         return self._folders.of(document.id)
+
+    def _searching(self) -> "Searcher":
+        from fovea.ingest.search import Searcher  # late, because it imports numpy
+
+        searcher = self._searcher = self._searcher or Searcher()
+        return searcher
 
     def _try(self, path: Path, options: Options) -> Outcome:
         try:

@@ -44,6 +44,7 @@ class ReaderCard:
     fingerprint: float
     rank: int
     decline_bias: float = 0.0  # added to the logit that opens a refusal
+    wariness: float = 0.0  # added too, times the strangeness of the question
 
 
 class Reader(nn.Module):

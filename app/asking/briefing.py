@@ -127,8 +127,11 @@ class _Briefer:
     def _decline(self) -> dict[int, float]:
         if self._reader is None:
             return {}
-        bias = self._reader.card.decline_bias if self._settings.decline else -math.inf
-        return {self._chat.encode(prompts.DECLINE)[0]: bias}
+        card = self._reader.card
+        bias = card.decline_bias + card.wariness * self._reading.strangeness
+        return {
+            self._chat.encode(prompts.DECLINE)[0]: bias if self._settings.decline else -math.inf
+        }
 
     def _room(self, history: int) -> int:
         """The positions left for the documents."""

@@ -24,6 +24,7 @@ _POINTS_BACK = re.compile(
     r"\b(it(?! (say|mention|state))|its|he|him|his|she|her|they|them|their|those)\b"
     r"|\b(that|this|there|then)\W*$"
 )
+_ABOUT_THE_TEXT = "document file text publication paper say said mention regarding tell explain"
 
 Scorer = Callable[[str, Sequence[str]], Sequence[float]]
 
@@ -39,6 +40,7 @@ class Reading:
     label: str = ""  # heads its part of the answer
     section: range | None = None  # the windows being summarised
     notes: tuple[str, ...] = ()
+    strangeness: float = 0.0  # from 0 to 1: how much of the question the documents never mention
 
     @property
     def retrieved(self) -> tuple[Passage, ...]:
@@ -59,6 +61,7 @@ def retrieve(
         scores = scorer(question, [match.text for match in matches])
         rescored = (replace(m, score=score) for m, score in zip(matches, scores, strict=True))
         matches = sorted(rescored, key=lambda match: -match.score)
+    strangeness = _strangeness(store, question, documents)
     pins = [_pinned(store, documents, name, index) for name, index in dict.fromkeys(pinned)]
     passages = {(passage.document, passage.index): passage for passage in (*pins, *matches)}
     notes: tuple[str, ...] = ()
@@ -75,7 +78,15 @@ def retrieve(
         if len(passages) < sharp:
             passages[document.name, index] = passage_at(store, document, index)
     found = tuple(passages.values())
-    return Reading(question, tuple(documents), found, min(sharp, len(found)), notes=notes)
+    sharp = min(sharp, len(found))
+    return Reading(question, tuple(documents), found, sharp, notes=notes, strangeness=strangeness)
+
+
+def _strangeness(store: Store, question: str, documents: Sequence[Document]) -> float:
+    """Squared, and short of 1 for a short question, since a word or two may be a paraphrase."""
+    words = {term for term in content_terms(question) if term.isascii() and term.isalnum()}
+    words -= {*content_terms(_ABOUT_THE_TEXT)}
+    return (len(store.absent(words, documents)) / (len(words) + 1)) ** 2
 
 
 def passage_at(store: Store, document: Document, index: int) -> Passage:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from fovea.asking.briefing import brief
@@ -22,15 +21,15 @@ from fovea.models.decoding.search import Prompt
 from fovea.models.prompts import DECLINE
 from fovea.models.reader import Reader, ReaderCard
 from fovea.models.trained import fingerprint
-from fovea.models.training.answers import answer_loss, lead_of, learning_rates
+from fovea.models.training.answers import answer_loss, leads_of, learning_rates
 from fovea.models.training.loop import Course
 from fovea.progress import OnProgress, Progress
+from fovea.training.declining import Signs, Trial, trials, when_to_decline
 from fovea.training.lessons import Lesson, lessons
 from fovea.training.recipe import Recipe
 from fovea.training.run import identity_of, own_device, run, trainable, writing
 
-_CALIBRATION = 240  # validation questions
-_WRONGLY_DECLINED = 0.035  # the share of answerable ones that may be
+_AT_ONCE = 8
 
 
 def train_reader(
@@ -45,7 +44,7 @@ def train_reader(
     True in the process that saves the result.
     """
     training = _merged([_first(each.only("train"), recipe.documents) for each in sets])
-    validation = _merged([_shortest(each.only("validation")) for each in sets])
+    validation = [_first(each.only("validation"), recipe.documents) for each in sets]
     if not any(item.answers and not item.options for item in training.items):
         raise UsageError(
             "The data has no answerable question on a training document. Add more documents: "
@@ -64,7 +63,7 @@ def train_reader(
     course = Course(identity, recipe.steps, losses)
     rates = learning_rates(tutor.reader, recipe.learning_rate)
     if saves := run(tutor.model, tutor.reader, rates, course, output, progress):
-        tutor.calibrate(tutor.prepare(validation, progress), progress)
+        tutor.calibrate(validation, progress)
         with writing(output):
             tutor.reader.save(output)
     return saves
@@ -106,24 +105,32 @@ class _Tutor:
             answers.append([*chat.encode(lesson.answer or DECLINE), chat.end_of_turn])
         return answer_loss(self.model.network, self.reader, prompts, answers)
 
-    def calibrate(self, questions: QuestionSet, progress: OnProgress) -> None:
-        """Decline as readily as the allowance for answerable questions permits."""
-        items = [item for item in questions.items if item.answers and not item.options]
-        items = random.Random(self._seed).sample(items, min(len(items), _CALIBRATION))
-        refusal, leads = self.model.chat.encode(DECLINE)[0], []
-        for item in items:
-            lesson, scope = (
-                Lesson(item.document, item.question, None),
-                self._documents[item.document],
-            )
-            reading = retrieve(self._engine.store, item.question, [scope], self._settings)
-            with torch.no_grad():
-                prompt = self._prompt(lesson, reading)
-            leads.append(lead_of(refusal, self.model.network, self.reader, prompt))
-            progress(Progress("Calibrating", len(leads), len(items)))
-        if leads:
-            bias = -float(np.quantile(leads, 1 - _WRONGLY_DECLINED))
-            self.reader.card = replace(self.reader.card, decline_bias=bias)
+    def calibrate(self, sets: Sequence[QuestionSet], progress: OnProgress) -> None:
+        rng = random.Random(self._seed)
+        drawn = [trials(self.prepare(each, progress), rng) for each in sets]
+        asked = list(dict.fromkeys(pair for own, foreign in drawn for pair in (*own, *foreign)))
+        signs: dict[Trial, Signs] = {}
+        for first in range(0, len(asked), _AT_ONCE):
+            progress(Progress("Calibrating", first, len(asked)))
+            batch = asked[first : first + _AT_ONCE]
+            signs |= zip(batch, self._signs(batch), strict=True)
+        answerable = [[signs[trial] for trial in own] for own, _ in drawn if own]
+        if answerable:
+            foreign = [signs[trial] for _, others in drawn for trial in others]
+            bias, wariness = when_to_decline(answerable, foreign)
+            self.reader.card = replace(self.reader.card, decline_bias=bias, wariness=wariness)
+
+    @torch.no_grad()
+    def _signs(self, batch: Sequence[Trial]) -> list[Signs]:
+        store, settings = self._engine.store, self._settings
+        readings = [
+            retrieve(store, asked, [self._documents[name]], settings) for name, asked in batch
+        ]
+        prompts = [brief(self._engine, each, settings, History()).prompt for each in readings]
+        leads = leads_of(
+            self.model.chat.encode(DECLINE)[0], self.model.network, self.reader, prompts
+        )
+        return [(lead, each.strangeness) for lead, each in zip(leads, readings, strict=True)]
 
     def _prompt(self, lesson: Lesson, reading: Reading) -> Prompt:
         settings = replace(self._settings, instructions=lesson.instructions)
@@ -159,16 +166,13 @@ class _Tutor:
 
 
 def _first(questions: QuestionSet, count: int | None) -> QuestionSet:
-    return replace(questions, texts=dict(list(questions.texts.items())[:count]))
-
-
-def _shortest(questions: QuestionSet) -> QuestionSet:
-    """Two documents hold enough questions, and short ones are soonest condensed."""
-    by_length = sorted(questions.texts.items(), key=lambda named: len(named[1]))
-    return replace(questions, texts=dict(by_length[:2]))
+    texts = dict(list(questions.texts.items())[:count])
+    return QuestionSet(
+        questions.name, texts, tuple(i for i in questions.items if i.document in texts)
+    )
 
 
 def _merged(sets: Sequence[QuestionSet]) -> QuestionSet:
     texts = {name: text for each in sets for name, text in each.texts.items()}
-    items = tuple(item for each in sets for item in each.items if item.document in each.texts)
+    items = tuple(item for each in sets for item in each.items)
     return QuestionSet("merged", texts, items)

@@ -36,11 +36,13 @@ def answer_loss(
 
 
 @torch.no_grad()
-def lead_of(token: int, network: Network, reader: Reader, prompt: Prompt) -> float:
-    """By how much `token` is ahead of every other way to open the answer."""
-    [logits] = _logits(network, reader, [prompt], [[]])
-    own, logits[token] = float(logits[token]), -torch.inf
-    return own - float(logits.max())
+def leads_of(
+    token: int, network: Network, reader: Reader, prompts: Sequence[Prompt]
+) -> list[float]:
+    """By how much `token` is ahead of every other way to open each answer."""
+    logits = _logits(network, reader, prompts, [[] for _ in prompts])
+    own, logits[:, token] = logits[:, token].clone(), -torch.inf
+    return (own - logits.amax(dim=-1)).tolist()
 
 
 def _logits(

@@ -10,9 +10,13 @@ import torch
 from safetensors.torch import load_file
 
 import fovea
+from fovea.asking.readings import retrieve
 from fovea.errors import ModelError, UsageError
 from fovea.evaluation.datasets import Item, QuestionSet, split_of
+from fovea.ingest import search
+from fovea.ingest.store import Store
 from fovea.progress import ignore_progress
+from fovea.training.declining import when_to_decline
 from fovea.training.lessons import lessons
 from fovea.training.reader import train_reader
 from fovea.training.recipe import Recipe
@@ -116,3 +120,26 @@ def test_data_with_no_training_question_is_refused(library, tmp_path):
         train_reader(
             library, [QUESTIONS.only("test")], tmp_path / "reader.safetensors", RECIPE, print
         )
+
+
+def test_declining_spends_the_allowance_of_the_hardest_set_and_heeds_strange_words():
+    easy, hard = [(-9.0, 0.0)] * 100, [(lead / 10, 0.0) for lead in range(-50, 51)]
+    assert when_to_decline([easy, hard], []) == (pytest.approx(-4.7), 0)
+    assert when_to_decline([easy, hard], [(0.0, 0.5)]) == (pytest.approx(-4.7), 12)
+
+
+@pytest.mark.parametrize("scored_whole", [3000, 0])
+def test_a_question_is_as_strange_as_its_unknown_words(
+    library, tmp_path, monkeypatch, scored_whole
+):
+    monkeypatch.setattr(search, "_SCORED_WHOLE", scored_whole)
+    (path := tmp_path / "lease.txt").write_text("The tenant repairs the roof and pays the rent.")
+    document, store = library.add(path, condense=False), Store(library.folder)
+    expected = {
+        "Who repaired the roofs?": 0,
+        "What does the document say about rent?": 0,
+        "Who repairs the opera in Vienna?": (2 / 4) ** 2,
+        "谁修理屋顶": 0,
+    }
+    for question, strangeness in expected.items():
+        assert retrieve(store, question, [document], library.settings).strangeness == strangeness
