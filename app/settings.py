@@ -10,6 +10,7 @@ from fovea.errors import UsageError
 
 Mode = Literal["fovea", "rag", "full"]
 CondenserName = Literal["select", "beacon", "mean"]
+CondenserChoice = Literal["auto", CondenserName]
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
 Group = Literal["Model", "Memory", "Retrieval", "Generation"]
 
@@ -67,8 +68,9 @@ class Settings:
     disk_gb: float = _setting(
         "Model", 8.0, "Most disk space for the library's KV memory, in GB.", _POSITIVE)
 
-    condenser: CondenserName = _setting(
-        "Memory", "select", "How to condense windows; mean is a baseline.", _one_of(CondenserName))
+    condenser: CondenserChoice = _setting(
+        "Memory", "auto", "auto is beacon for a model that has beacons, and select for others.",
+        _one_of(CondenserChoice))
     low_ratio: int = _setting(
         "Memory", 1, "Tokens per KV slot in retrieved windows.", _RATIO)
     middle_ratio: int = _setting(

@@ -13,7 +13,7 @@ from fovea.asking.turnstile import Turnstile
 from fovea.errors import LibraryError, ModelError
 from fovea.ingest.records import Document
 from fovea.ingest.store import Store
-from fovea.models.condensers import Condenser, load_condenser
+from fovea.models.condensers import Condenser, choose_condenser, load_condenser
 from fovea.models.devices import choose_device, out_of_memory
 from fovea.models.loading import load
 from fovea.models.memory import DocumentMemory
@@ -24,7 +24,7 @@ from fovea.models.shelf import Quota
 from fovea.models.vault import Vault
 from fovea.models.windows import Window, tokenise
 from fovea.progress import OnProgress, Progress
-from fovea.settings import CondenserName, Settings
+from fovea.settings import CondenserChoice, CondenserName, Settings
 
 _OPEN_DOCUMENTS = 32
 _WINDOWS_AT_ONCE = {"cuda": 16, "mps": 4}  # One already fills a CPU.
@@ -35,7 +35,7 @@ class _Open:
     """A document in the model's tokens."""
 
     windows: list[Window]
-    memories: dict[CondenserName, DocumentMemory] = field(default_factory=dict)
+    memories: dict[CondenserChoice, DocumentMemory] = field(default_factory=dict)
 
 
 class Engine:
@@ -52,7 +52,7 @@ class Engine:
         self._batch = _WINDOWS_AT_ONCE.get(device.type, 1)
         self._condensers: dict[CondenserName, Condenser] = {}
         if condensable and settings.mode == "fovea":
-            self._condenser(settings.condenser)  # Unsuitable weights fail before any work.
+            self._condenser(settings)  # Unsuitable weights fail before any work.
         self._open: LRUCache[object, _Open] = LRUCache(_OPEN_DOCUMENTS)
         self._opening = threading.Lock()
         self._tokens_per_second = 0.0
@@ -71,7 +71,7 @@ class Engine:
             if name not in opened.memories:
                 folder = self.store.folder_of(document)
                 opened.memories[name] = DocumentMemory(
-                    self.model, self._condenser(name), self._vault, folder, opened.windows
+                    self.model, self._condenser(settings), self._vault, folder, opened.windows
                 )
         return opened.memories[name]
 
@@ -121,8 +121,9 @@ class Engine:
             self._open.clear()
             self._vault.forget()
 
-    def _condenser(self, name: CondenserName) -> Condenser:
+    def _condenser(self, settings: Settings) -> Condenser:
         assert isinstance(self.model, LanguageModel)
+        name = choose_condenser(settings, self.model.name)
         if name not in self._condensers:
             self._condensers[name] = load_condenser(name, self.model, self._settings.beacons)
         return self._condensers[name]

@@ -15,7 +15,7 @@ from fovea.errors import ModelError
 from fovea.evaluation.workspace import add_text
 from fovea.ingest.store import Store
 from fovea.library import Library
-from fovea.models.condensers import load_condenser
+from fovea.models.condensers import choose_condenser, load_condenser
 from fovea.models.kv import KV
 from fovea.models.loading import load
 from fovea.models.memory import DocumentMemory
@@ -70,7 +70,9 @@ def _store(folder: Path, settings: Settings, length: int) -> None:
     store = Store(folder)
     starts = [span.start for span in store.windows(document)]
     windows = tokenise(model.chat, store.text(document), starts, settings.lead_in)
-    identity = load_condenser(settings.condenser, model, settings.beacons).identity
+    identity = load_condenser(
+        choose_condenser(settings, model.name), model, settings.beacons
+    ).identity
     vault = Vault(Quota(folder, int(settings.disk_gb * 1e9)), torch.device("cpu"))
     filler = _Filler(identity, model.prefix[-1:])
     memory = DocumentMemory(model, filler, vault, store.folder_of(document), windows)

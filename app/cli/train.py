@@ -51,8 +51,7 @@ def train(
         _refuse_unused(library.settings)
         saved = _beacons(library, data, validation or [], output, recipe, method)
     if saved:
-        flags = "--reader" if learn == "reader" else "--condenser beacon --beacons"
-        warn(f"Saved. To use it: {flags} {output}")
+        warn(f"Saved. To use it: --{learn} {output}")
 
 
 def _check_output(output: Path) -> None:

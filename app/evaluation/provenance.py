@@ -7,6 +7,7 @@ from pathlib import Path
 from fovea.evaluation.journal import digest
 from fovea.models import devices, prompts
 from fovea.models.beacon.files import locate
+from fovea.models.condensers import choose_condenser
 from fovea.models.loading import contents, fetch, revision
 from fovea.models.trained import WEIGHTS
 from fovea.settings import Settings
@@ -50,7 +51,8 @@ def answer_key(settings: Settings) -> str:
         shipped = WEIGHTS / "reader.safetensors"
         if settings.reader != "none":
             values["reader"] = _contents(shipped if settings.reader == "auto" else settings.reader)
-        values["weights"] = condenser_key(settings.condenser, settings)
+        values["condenser"] = condenser = choose_condenser(settings, model_name(settings))
+        values["weights"] = condenser_key(condenser, settings)
     return digest(model_key(settings), values, wording)
 
 

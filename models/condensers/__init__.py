@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from fovea.models.beacon.files import load_beacons, locate
+from fovea.models.beacon.files import SHIPPED, load_beacons, locate
 from fovea.models.condensers.beacon import Beacon
 from fovea.models.condensers.mean import Mean
 from fovea.models.condensers.select import Select
@@ -11,7 +11,7 @@ from fovea.models.kv import KV
 from fovea.models.loading import contents
 from fovea.models.model import LanguageModel
 from fovea.models.windows import Window
-from fovea.settings import CondenserName
+from fovea.settings import CPU_MODEL, CondenserName, Settings
 
 
 class Condenser(Protocol):
@@ -32,6 +32,14 @@ class Condenser(Protocol):
 
         The windows are read together, each behind `earlier` and unaware of the others.
         """
+
+
+def choose_condenser(settings: Settings, model: str) -> CondenserName:
+    """Unasked, the shipped beacons serve only the very model on which they were measured."""
+    if settings.condenser != "auto":
+        return settings.condenser
+    is_measured = model == CPU_MODEL and not settings.adapter
+    return "beacon" if is_measured or locate(settings.beacons, model) != SHIPPED else "select"
 
 
 def load_condenser(name: CondenserName, model: LanguageModel, beacons: str = "auto") -> Condenser:

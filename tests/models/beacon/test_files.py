@@ -106,9 +106,12 @@ def test_a_published_checkpoint_condenses_as_transformers_would(tmp_path, archit
 def test_a_published_checkpoint_answers_from_its_own_beacons(tmp_path, architecture):
     publish(tmp_path / "model", architecture)
     (path := tmp_path / "lease.txt").write_text(tiny.prose(130))
-    chosen = {"model": tmp_path / "model", "device": "cpu", "condenser": "beacon", "max_tokens": 2}
+    chosen = {"model": tmp_path / "model", "device": "cpu", "max_tokens": 2, "logprobs": True}
     with fovea.Library(**chosen) as library:
-        answer = library.ask("Who shall repair the garden?", library.add(path))
+        asked = "Who shall repair the garden?", library.add(path)
+        answer = library.ask(*asked)
+        assert answer.logprobs == library.ask(*asked, condenser="beacon").logprobs
+        assert answer.logprobs != library.ask(*asked, condenser="select").logprobs
     assert {window.ratio for window in answer.memory.windows} == {1, 2, 64}
 
 
