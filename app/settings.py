@@ -69,7 +69,7 @@ class Settings:
         "Model", 8.0, "Most disk space for the library's KV memory, in GB.", _POSITIVE)
 
     condenser: CondenserChoice = _setting(
-        "Memory", "auto", "auto is beacon for a model that has beacons, and select for others.",
+        "Memory", "auto", "auto is select, unless you give beacons or the model has its own.",
         _one_of(CondenserChoice))
     low_ratio: int = _setting(
         "Memory", 1, "Tokens per KV slot in retrieved windows.", _RATIO)

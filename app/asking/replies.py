@@ -16,6 +16,7 @@ from fovea.models.decoding.search import Search
 NOT_FOUND = "The documents do not answer this."
 _REFUSALS = ("not found", "not mentioned", "not specified", "not stated", "not enough information")
 _DRESSING = re.compile(r"^\W*(answer\W*)?|\W+$")
+_POSSESSIVE = re.compile(r"[^'‘’]*s['’]")
 _OWN_REFUSAL = re.compile(
     r"\W*(unfortunately, )?(the (given |provided )?(text|document|passage)s?( above)? "
     r"do(es)?( not|n't) (give|mention|provide|contain|say|specify|state|answer)"
@@ -38,14 +39,14 @@ class Part:
 
     def shown(self) -> str:
         """The reply so far, as far as the finished answer is sure to begin with it."""
-        text = self.search.text.strip()
+        text = _trimmed(self.search.text)
         undecided = _may_decline(text) or not self._matched
         return "" if undecided or self.reading.section is not None else text
 
     def answer(self, store: Store) -> Answer:
         reading, briefing, settings = self.reading, self.briefing, self.search.settings
         best, decode = self.search.completions[0], self.search.chat.decode
-        text = best.text.strip()
+        text = _trimmed(best.text)
         if reading.section is not None and best.finish == "length":
             text = _opening_sentences(text)
         quotes = Quotes(store, reading.documents, briefing.passages)
@@ -101,6 +102,12 @@ def combine(readings: Sequence[Reading], answers: Sequence[Answer]) -> Answer:
         notes=tuple(dict.fromkeys(note for answer in answers for note in answer.notes)),
         logprobs=tuple(logprob for answer in answers for logprob in answer.logprobs),
     )
+
+
+def _trimmed(text: str) -> str:
+    """An answer cut from "60 days' notice" should not keep the apostrophe."""
+    text = text.strip()
+    return text[:-1] if _POSSESSIVE.fullmatch(text) else text
 
 
 def _doubts(text: str, citations: Sequence[Citation]) -> tuple[str, ...]:

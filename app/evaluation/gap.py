@@ -29,6 +29,10 @@ from fovea.settings import Settings
 RATIOS = 2, 4, 8, 16, 32, 64, 128
 _LEAD_IN, _WINDOW, _FOLLOWING = 48, 256, 128  # tokens
 _PASSAGES = 20
+_CONTROL = "beacon of another passage"
+
+Passage = tuple[Window, list[int]]  # with the tokens that follow it
+Losses = Callable[[Window, list[int]], list[float]]
 
 
 def evaluate(
@@ -46,22 +50,30 @@ def evaluate(
         )
     (condensers, skipped), recipe = _condensers(model, settings), model_key(settings)
 
-    def measured(name: str, key: str, losses: Callable[[Window, list[int]], list[float]]) -> Record:
+    def measured(
+        name: str, key: str, losses: Losses, asked: Sequence[Passage] = passages
+    ) -> Record:
         found = []
-        for done, (window, following) in enumerate(passages):
-            workspace.progress(Progress(f"Predicting with {name}", done, len(passages)))
-            if (own := digest(recipe, key, window.lead_in, window.tokens)) not in journal:
+        for done, (window, following) in enumerate(asked):
+            workspace.progress(Progress(f"Predicting with {name}", done, len(asked)))
+            if (
+                own := digest(recipe, key, window.lead_in, window.tokens, following)
+            ) not in journal:
                 journal[own] = {"memory": name, "losses": losses(window, following)}
             found.append(journal[own]["losses"])
         return {name: np.array(found)}
 
-    by_ratio = partial(losses_by_ratio, model)
-    losses = measured("nothing", "nothing", lambda _, after: [loss_behind(model, [], after)])
-    losses |= measured("raw", "raw", partial(by_ratio, condensers["select"], ratios=[1]))
+    by_ratio = partial(losses_by_ratio, model, ratios=RATIOS)
+    ends = measured("nothing", "nothing", lambda _, after: [loss_behind(model, [], after)])
+    ends |= measured("raw", "raw", partial(by_ratio, condensers["select"], ratios=[1]))
+    losses: Record = {}
     for name, condenser in condensers.items():
-        losses |= measured(name, condenser.identity, partial(by_ratio, condenser, ratios=RATIOS))
-    nothing, raw = (float(losses[name].mean()) for name in ("nothing", "raw"))
-    shares = {name: (losses["nothing"] - losses[name]) / (nothing - raw) for name in condensers}
+        losses |= measured(name, condenser.identity, partial(by_ratio, condenser))
+    if beacon := condensers.get("beacon"):  # Trained memory could help whatever it holds.
+        swapped = [(passages[at - 1][0], following) for at, (_, following) in enumerate(passages)]
+        losses |= measured(_CONTROL, beacon.identity, partial(by_ratio, beacon), swapped)
+    nothing, raw = (float(ends[name].mean()) for name in ("nothing", "raw"))
+    shares = {name: (ends["nothing"] - each) / (nothing - raw) for name, each in losses.items()}
     return {
         "model": model.name,
         "passages": len(passages),
@@ -73,7 +85,7 @@ def evaluate(
         "beacon_leads": {
             name: [_interval(column) for column in (shares["beacon"] - each).T.tolist()]
             for name, each in shares.items()
-            if "beacon" in shares and name != "beacon"
+            if "beacon" in shares and name not in ("beacon", _CONTROL)
         },
         "skipped": skipped,
     }
@@ -97,7 +109,7 @@ def _condensers(model: LanguageModel, settings: Settings) -> tuple[dict[str, Con
 
 def _passages(
     model: LanguageModel, sets: Sequence[QuestionSet], sample: Sample
-) -> Iterator[tuple[Window, list[int]]]:
+) -> Iterator[Passage]:
     """None overlaps another, and a larger sample extends a smaller one."""
     rng, size, ranked = random.Random(sample.seed), _LEAD_IN + _WINDOW + _FOLLOWING, []
     for each in sets:

@@ -56,7 +56,7 @@ def plot_long_text(report: Record, path: Path) -> None:
 def plot_gap(report: Record, path: Path) -> None:
     figure = Figure((6.4, 3.8), layout="constrained")
     axes, ratios = figure.add_subplot(), report["ratios"]
-    for (name, shares), marker in zip(report["closed"].items(), cycle("s^vo")):
+    for (name, shares), marker in zip(report["closed"].items(), cycle("s^vox")):
         axes.plot(ratios, [100 * share for share in shares], marker=marker, label=name)
     axes.set(xscale="log", xlabel="Ratio, tokens per slot", ylabel="Loss gap closed, %")
     axes.set_xticks(ratios, list(map(str, ratios)))

@@ -11,7 +11,7 @@ from fovea.models.kv import KV
 from fovea.models.loading import contents
 from fovea.models.model import LanguageModel
 from fovea.models.windows import Window
-from fovea.settings import CPU_MODEL, CondenserName, Settings
+from fovea.settings import CondenserName, Settings
 
 
 class Condenser(Protocol):
@@ -35,11 +35,10 @@ class Condenser(Protocol):
 
 
 def choose_condenser(settings: Settings, model: str) -> CondenserName:
-    """Unasked, the shipped beacons serve only the very model on which they were measured."""
+    """The shipped beacons are not used unasked, since answers are no better with them."""
     if settings.condenser != "auto":
         return settings.condenser
-    is_measured = model == CPU_MODEL and not settings.adapter
-    return "beacon" if is_measured or locate(settings.beacons, model) != SHIPPED else "select"
+    return "select" if settings.beacons == "auto" and locate("auto", model) == SHIPPED else "beacon"
 
 
 def load_condenser(name: CondenserName, model: LanguageModel, beacons: str = "auto") -> Condenser:

@@ -9,6 +9,9 @@ from importlib import resources
 import pytest
 
 import fovea
+from fovea.models.condensers import load_condenser
+from fovea.models.gap import losses_by_ratio
+from fovea.models.windows import Window
 from fovea.settings import CPU_MODEL
 
 SAMPLE = resources.files("fovea.assets") / "supply-agreement.pdf"
@@ -38,6 +41,21 @@ def test_a_fact_comes_with_its_clause_and_page(library, question, fact, clause):
     page = library.pages(citation.document)[citation.page - 1]
     assert fact in answer.text and fact in citation.quote and citation.quote.startswith(clause)
     assert page.start <= citation.start < citation.end <= page.end
+
+
+def test_a_period_is_given_without_its_apostrophe(library):
+    assert not library.ask(NOTICE).text.endswith("'")
+
+
+def test_the_shipped_beacons_keep_more_of_a_window_than_the_others_do(library):
+    model = library._asker.engine.model
+    tokens = model.chat.encode(library.text(SAMPLE.name))
+    passage = Window([], tokens[600:856]), tokens[856:920]
+    beacon, *others = (
+        losses_by_ratio(model, load_condenser(name, model), *passage, [16])
+        for name in ("beacon", "select", "mean")
+    )
+    assert beacon < min(others)
 
 
 def test_a_question_about_something_else_is_declined(library):

@@ -39,10 +39,11 @@ def test_every_condenser_is_measured_once(run, lines, question_set, tmp_path):
     closed, leads = report["gap"]["closed"], report["gap"]["beacon_leads"]
     assert closed["select"] == without["closed"]["select"]
     assert closed["beacon"] != closed["untrained beacon"]
+    assert closed["beacon"] != closed["beacon of another passage"]
     assert leads["mean"][2]["mean"] == pytest.approx(closed["beacon"][2] - closed["mean"][2])
     assert Image.open(report["plot"]).format == "PNG"
     assert "The lead of beacon" in run(*flags, "--beacons", path, text=True)
-    assert len(lines("gap")) == 3 * 6
+    assert len(lines("gap")) == 3 * 7
 
 
 def test_a_split_without_a_passage_is_explained(run, question_set):
