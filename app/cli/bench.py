@@ -15,7 +15,7 @@ from fovea.cli.options import numbers, with_library
 from fovea.errors import UsageError
 from fovea.settings import Settings
 
-Topic = StrEnum("Topic", "speed start length batch sink indexing review web")
+Topic = StrEnum("Topic", "speed condensers start length batch sink indexing review web")
 
 
 def _file(about: str) -> typer.models.OptionInfo:
@@ -73,9 +73,10 @@ def _speed(
 def _measure(
     topic: str, settings: Settings, pdf: Path | None, book: Path | None
 ) -> dict[str, float]:
-    from fovea.bench import generation, indexing, length, review, start, web
+    from fovea.bench import condensers, generation, indexing, length, review, start, web
 
     measures = {
+        "condensers": lambda: condensers.measure(settings),
         "start": lambda: start.measure(settings, pdf),
         "length": lambda: length.measure(settings),
         "batch": lambda: generation.measure_batch(settings),

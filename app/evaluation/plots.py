@@ -54,7 +54,7 @@ def plot_long_text(report: Record, path: Path) -> None:
 
 
 def plot_gap(report: Record, path: Path) -> None:
-    figure = Figure((6.4, 3.8), layout="constrained")
+    figure = Figure((8.4, 3.8), layout="constrained")
     axes, ratios = figure.add_subplot(), report["ratios"]
     for (name, shares), marker in zip(report["closed"].items(), cycle("s^vox")):
         axes.plot(ratios, [100 * share for share in shares], marker=marker, label=name)
@@ -63,7 +63,7 @@ def plot_gap(report: Record, path: Path) -> None:
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_title(report["model"], parse_math=False)
     axes.grid(alpha=0.3)
-    axes.legend()
+    figure.legend(loc="outside right center")
     save(figure, path)
 
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from fovea.bench import generation, length, start
+from fovea.bench import condensers, generation, length, start
 from fovea.settings import Settings
 from tests import tiny
 from tests.ingest.shelf import run_fovea
@@ -29,9 +29,10 @@ def test_the_other_topics_give_positive_figures(settings, tmp_path, monkeypatch)
     (tmp_path / "book.txt").write_text(tiny.prose(300))
     rows = (
         start.measure(settings, None, tokens=500)
+        | condensers.measure(settings)
         | length.measure(settings, [500])
         | generation.measure_batch(settings)
         | generation.measure_sink(settings, tmp_path / "book.txt", 2048)
     )
-    assert len(rows) == 14
+    assert len(rows) == 16
     assert all(0 < value < math.inf for value in rows.values())
