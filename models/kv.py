@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,12 @@ class KV:
     def join(runs: Sequence["KV"]) -> "KV":
         keys, values = [run.keys for run in runs], [run.values for run in runs]
         return KV(torch.cat(keys, dim=2), torch.cat(values, dim=2))
+
+
+def typicality(keys: Tensor) -> Tensor:
+    """How like its head's mean key each key is: [..., slots, 1]."""
+    directions = F.normalize(keys.float(), dim=-1)
+    return directions @ directions.mean(dim=-2)[..., None]
 
 
 def _halved(tensor: Tensor) -> Tensor:

@@ -50,6 +50,13 @@ def load(settings: Settings) -> LanguageModel | PlainModel:
         return LanguageModel.build(name, version, Network(model), chat, soft_prompt, int8)
 
 
+def load_condensable(settings: Settings) -> LanguageModel:
+    model = load(settings)
+    if not isinstance(model, LanguageModel):
+        raise ModelError(f"The cache of {model.name} cannot be condensed. Choose another model.")
+    return model
+
+
 def fetch(name: str) -> Path:
     """The model's folder. A cached model is used as it is, without touching the network."""
     folder = Path(name).expanduser()

@@ -13,8 +13,7 @@ from fovea.bench.material import agreement
 from fovea.errors import ModelError
 from fovea.models.condensers import load_condenser
 from fovea.models.condensers.raw import read_windows
-from fovea.models.loading import load
-from fovea.models.model import LanguageModel
+from fovea.models.loading import load_condensable
 from fovea.models.windows import Window, tokenise
 from fovea.settings import DEFAULT_STRIDE, CondenserName, Settings
 
@@ -23,9 +22,7 @@ _WINDOWS = 7
 
 def measure(settings: Settings) -> dict[str, float]:
     """At all the ratios that a library stores, against this engine's own prefill."""
-    model, text = load(settings), agreement(2000)
-    if not isinstance(model, LanguageModel):
-        raise ModelError(f"The cache of {model.name} cannot be condensed. Choose another model.")
+    model, text = load_condensable(settings), agreement(2000)
     starts = range(0, len(text), DEFAULT_STRIDE)
     windows = tokenise(model.chat, text, starts, settings.lead_in)[:_WINDOWS]
     ratios = {settings.low_ratio, settings.near_ratio, *settings.coarse_ratios}

@@ -11,15 +11,13 @@ import torch
 
 from fovea.bench.material import QUESTIONS, agreement
 from fovea.bench.processes import Worker
-from fovea.errors import ModelError
 from fovea.evaluation.workspace import add_text
 from fovea.ingest.store import Store
 from fovea.library import Library
 from fovea.models.condensers import choose_condenser, load_condenser
 from fovea.models.kv import KV
-from fovea.models.loading import load
+from fovea.models.loading import load_condensable
 from fovea.models.memory import DocumentMemory
-from fovea.models.model import LanguageModel
 from fovea.models.plan import slots
 from fovea.models.shelf import Quota
 from fovea.models.vault import Vault
@@ -62,9 +60,7 @@ def measure(settings: Settings, lengths: Sequence[int] = (10**4, 10**5, 10**6)) 
 
 
 def _store(folder: Path, settings: Settings, length: int) -> None:
-    model = load(settings)
-    if not isinstance(model, LanguageModel):
-        raise ModelError(f"{model.name} stores no memory. Choose another model.")
+    model = load_condensable(settings)
     with Library(folder, **asdict(settings)) as library:
         document = add_text(library, "long.txt", agreement(length))
     store = Store(folder)

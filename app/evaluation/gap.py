@@ -20,7 +20,7 @@ from fovea.models.beacon.weights import Beacons
 from fovea.models.condensers import Condenser, load_condenser
 from fovea.models.condensers.beacon import Beacon
 from fovea.models.gap import loss_behind, losses_by_ratio
-from fovea.models.loading import load
+from fovea.models.loading import load_condensable
 from fovea.models.model import LanguageModel
 from fovea.models.windows import Window
 from fovea.progress import Progress
@@ -39,9 +39,7 @@ def evaluate(
     workspace: Workspace, sets: Sequence[QuestionSet], sample: Sample, settings: Settings
 ) -> Record:
     """On `sample.limit` passages, taken in turn from the documents of the sets."""
-    model, journal = load(settings), workspace.journal("gap")
-    if not isinstance(model, LanguageModel):
-        raise ModelError(f"The cache of {model.name} cannot be condensed. Choose another model.")
+    model, journal = load_condensable(settings), workspace.journal("gap")
     passages = list(islice(_passages(model, sets, sample), sample.limit or _PASSAGES))
     if not passages:
         raise DocumentError(

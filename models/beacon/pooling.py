@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fovea.models.context import Geometry
-from fovea.models.kv import KV
+from fovea.models.kv import KV, typicality
 from fovea.settings import MAX_RATIO
 
 _OCTAVES = MAX_RATIO.bit_length() - 1
@@ -59,12 +59,11 @@ class Pooling(nn.Module):
 
 def _traits(both: Tensor) -> Tensor:
     """How typical each token's key is, how long its key and value are, and how near the end."""
-    directions = F.normalize(both[0], dim=-1)
-    typicality = directions @ directions.mean(dim=-2)[..., None]
-    traits = torch.cat([typicality, *both.norm(dim=-1, keepdim=True)], dim=-1)
+    typical = typicality(both[0])
+    traits = torch.cat([typical, *both.norm(dim=-1, keepdim=True)], dim=-1)
     standard = F.layer_norm(traits.mT, traits.shape[-2:-1], eps=1e-12).mT
     ages = torch.arange(both.shape[-2], device=both.device).flip(0)[:, None]
-    return torch.cat([standard, 4 * (-ages / _RECENT).exp().expand_as(typicality)], dim=-1)
+    return torch.cat([standard, 4 * (-ages / _RECENT).exp().expand_as(typical)], dim=-1)
 
 
 def _absorbed(both: Tensor, scores: Tensor, count: int, sharpness: Tensor) -> Tensor:

@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn import functional as F
 
 from fovea.models.condensers.raw import read_windows
-from fovea.models.kv import KV
+from fovea.models.kv import KV, typicality
 from fovea.models.model import LanguageModel
 from fovea.models.plan import slots
 from fovea.models.windows import Window
@@ -31,9 +30,9 @@ class Select:
 
 
 def _at_ratios(raw: KV, ratios: Collection[int]) -> dict[int, KV]:
-    directions = F.normalize(raw.keys.float(), dim=-1)
-    typicality = (directions @ directions.mean(dim=2)[..., None])[..., 0]
-    ranking = typicality.argsort(dim=-1, stable=True)  # [layers, kv_heads, tokens]
+    ranking = typicality(raw.keys)[..., 0].argsort(
+        dim=-1, stable=True
+    )  # [layers, kv_heads, tokens]
     return {
         ratio: raw if ratio == 1 else _keep(raw, ranking[..., : slots(len(raw), ratio)])
         for ratio in ratios
