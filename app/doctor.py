@@ -19,6 +19,7 @@ from fovea.ingest.records import Document, Finding
 from fovea.ingest.store import Store
 from fovea.models import devices, loading, vault
 from fovea.models.shelf import SUFFIX, count_condensed
+from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.settings import Settings
 
@@ -171,7 +172,7 @@ def _machine(settings: Settings) -> Machine:
     with suppress(CacheNotFound):
         repos = sorted(scan_cache_dir().repos, key=lambda repo: repo.repo_id)
         cached = {repo.repo_id: repo.size_on_disk for repo in repos if repo.repo_type == "model"}
-    local = (Path(model).expanduser() / "config.json").is_file()
+    local = (expanded(model) / "config.json").is_file()
     ready = local or (model in cached and loading.cached(model) is not None)
     name = f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device
     return Machine(str(name), devices.free_bytes(device), model, ready, cached, ocr.available())

@@ -15,6 +15,7 @@ from fovea.ingest.conversations import Conversation as SavedConversation
 from fovea.ingest.records import Document, Outcome, Page, Passage
 from fovea.ingest.store import Store
 from fovea.models.shelf import count_condensed
+from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
 from fovea.review import BATCH_SIZE
 from fovea.settings import Settings
@@ -308,4 +309,4 @@ class Library:
 
 
 def _is_file(path: PathLike) -> bool:
-    return os.path.isfile(os.path.expanduser(path))  # noqa: PTH111, PTH113 (these never raise)
+    return os.path.isfile(expanded(path))  # noqa: PTH113 (this never raises)

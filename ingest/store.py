@@ -20,6 +20,7 @@ from fovea.ingest.limits import Limits
 from fovea.ingest.pages import all_pages, pages_between
 from fovea.ingest.records import Document, Finding, Heading, Outcome, Page, Passage, Span
 from fovea.ingest.repair import repair
+from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Store:
 
     def __init__(self, folder: Path | None = None, limits: Limits | None = None) -> None:
         default = os.environ.get("FOVEA_LIBRARY") or platformdirs.user_data_dir("fovea", False)
-        self.folder = Path(os.path.realpath(Path(folder or default).expanduser()))
+        self.folder = Path(os.path.realpath(expanded(folder or default)))
         self.limits = limits or Limits.from_environment()
         self._database = Database(self.folder)
         self._folders = Folders(self._database)
@@ -61,7 +62,7 @@ class Store:
         """
         options = Options(stride, password, progress, before_change)
         with self._tidying():
-            document = self._intake.add(Path(path).expanduser(), options, name).document
+            document = self._intake.add(expanded(path), options, name).document
         assert document
         return document
 
@@ -77,7 +78,7 @@ class Store:
     ) -> Iterator[Outcome]:
         """Add files and whole folders. With `prune`, drop what has gone from those folders."""
         options = Options(stride, password, progress, before_change)
-        roots = [Path(path).expanduser() for path in paths]
+        roots = [expanded(path) for path in paths]
         folders = [root for root in roots if os.path.isdir(root)]  # noqa: PTH112 (never raises)
         with self._tidying():
             for root in roots:

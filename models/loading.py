@@ -18,6 +18,7 @@ from fovea.models.chat import ChatFormat
 from fovea.models.model import LanguageModel, PlainModel
 from fovea.models.network import ARCHITECTURES, Network
 from fovea.models.peft import apply_peft
+from fovea.paths import expanded
 from fovea.settings import CPU_MODEL, Settings
 
 _FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
@@ -41,7 +42,7 @@ def load(settings: Settings) -> LanguageModel | PlainModel:
         ends = model.generation_config.eos_token_id
         chat = ChatFormat(tokenizer, ends if isinstance(ends, list) else [ends])
         if settings.adapter:
-            adapter = Path(settings.adapter).expanduser()
+            adapter = expanded(settings.adapter)
             with explained(f"The adapter {adapter}"):
                 model, soft_prompt = apply_peft(model, adapter)
             version += revision(adapter)
@@ -59,7 +60,7 @@ def load_condensable(settings: Settings) -> LanguageModel:
 
 def fetch(name: str) -> Path:
     """The model's folder. A cached model is used as it is, without touching the network."""
-    folder = Path(name).expanduser()
+    folder = expanded(name)
     if folder.is_dir():
         return folder
     if folder.is_absolute() or name.startswith("."):

@@ -20,6 +20,7 @@ from fovea.models.loading import explained
 from fovea.models.model import LanguageModel
 from fovea.models.network import Network, Projection
 from fovea.models.trained import WEIGHTS, check_fit, fits
+from fovea.paths import expanded
 from fovea.settings import MAX_RATIO, Settings
 
 _ADAPTED: tuple[Projection, ...] = ("qkv", "out")
@@ -90,7 +91,7 @@ class Reader(nn.Module):
 
 def load_reader(settings: Settings, model: LanguageModel) -> Reader | None:
     shipped = settings.reader == "auto"
-    path = WEIGHTS / "reader.safetensors" if shipped else Path(settings.reader).expanduser()
+    path = WEIGHTS / "reader.safetensors" if shipped else expanded(settings.reader)
     if settings.reader == "none" or (shipped and (settings.adapter or not path.exists())):
         return None
     with explained(f"The reader {path}"), safe_open(path, "pt") as file:

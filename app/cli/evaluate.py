@@ -14,6 +14,7 @@ from fovea.evaluation.datasets import QuestionSet, read_questions
 from fovea.evaluation.journal import Record
 from fovea.evaluation.sample import Sample
 from fovea.evaluation.systems import NAMES, System, parse_systems
+from fovea.paths import expanded
 from fovea.settings import Settings
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def eval_(
     from fovea.evaluation.predictions import Predictor
     from fovea.evaluation.workspace import Workspace
 
-    folder = (output or library.folder / "evaluation").expanduser()
+    folder = expanded(output or library.folder / "evaluation")
     with progress_line() as progress, Workspace(folder, progress, redo=redo) as workspace:
         if passkey:
             report, text = _passkey(workspace, chosen, sizes, places, sample_seed, decoys)

@@ -1,6 +1,7 @@
 """Question sets, and their fixed division into training, validation and test documents."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 
 from fovea.errors import DocumentError
 from fovea.evaluation.rows import Row, read_json, read_json_lines, read_text
+from fovea.paths import expanded
 
 Split = Literal["train", "validation", "test"]
 _HELD_OUT: dict[int, Split] = {3: "test", 4: "test", 6: "test", 9: "validation"}
@@ -47,7 +49,8 @@ def split_of(document: str) -> Split:
 
 
 def is_question_set(path: Path) -> bool:
-    return path.suffix.lower() == ".json" or (path.expanduser() / "questions.jsonl").exists()
+    listed = os.path.exists(expanded(path) / "questions.jsonl")  # noqa: PTH110 (this never raises)
+    return listed or path.suffix.lower() == ".json"
 
 
 def read_questions(path: Path) -> QuestionSet:
@@ -55,9 +58,9 @@ def read_questions(path: Path) -> QuestionSet:
 
     The last is optional.
     """
-    path = path.expanduser()
+    path = expanded(path)
     texts: dict[str, str] = {}
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112 (this never raises)
         items = _distinct(_squad_items(read_json(path), texts))
         return QuestionSet(path.stem, texts, items)
     texts = {file.name: read_text(file) for file in sorted(path.glob("docs/*.txt"))}

@@ -10,6 +10,7 @@ from fovea.models.beacon.files import locate
 from fovea.models.condensers import choose_condenser
 from fovea.models.loading import contents, fetch, revision
 from fovea.models.trained import WEIGHTS
+from fovea.paths import expanded
 from fovea.settings import Settings
 
 _KEYED_APART = {"model", "device", "dtype", "adapter", "beacons"}
@@ -57,4 +58,4 @@ def answer_key(settings: Settings) -> str:
 
 
 def _contents(location: Path | str | None) -> str | None:
-    return None if location is None else contents(Path(location).expanduser())
+    return None if location is None else contents(expanded(location))

@@ -12,6 +12,7 @@ from fovea.answers import Answer, Documents, listed
 from fovea.errors import FoveaError, UsageError
 from fovea.ingest.files import locate
 from fovea.ingest.records import Document
+from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.review import ANSWERING
 from fovea.review.answering import Reply, Work, answer_here
@@ -77,7 +78,7 @@ class Job:
         """Beside the output, and shared by its formats."""
         if not self.output:
             return None
-        output = Path(self.output).expanduser()
+        output = expanded(self.output)
         writer_for(output)
         if (source := _file(self.questions)) and source.resolve() == output.resolve():
             raise UsageError(f"{output} holds the questions. Choose another name for the output.")
@@ -145,4 +146,4 @@ class Job:
 
 
 def _file(value: object) -> Path | None:
-    return Path(value).expanduser() if isinstance(value, str | os.PathLike) else None
+    return expanded(value) if isinstance(value, str | os.PathLike) else None

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fovea.errors import FoveaError, UsageError
+from fovea.paths import expanded
 from fovea.review.journal import Journal
 from fovea.review.results import Review
 from fovea.review.writing import writer_for
@@ -19,7 +20,7 @@ class Output:
     def __init__(self, path: str | os.PathLike[str], journal: Journal) -> None:
         self._name, self._journal = os.fspath(path), journal
         self._write = writer_for(Path(path))
-        self._path = Path(path).expanduser().resolve()
+        self._path = expanded(path).resolve()
 
     def claim(self, review: Review, overwrite: bool) -> None:
         """Make sure that whatever is at the path may be replaced."""

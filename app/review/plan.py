@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fovea.answers import DocumentRef
 from fovea.errors import UnknownDocumentError
+from fovea.paths import expanded
 from fovea.review.reading.rows import Row
 from fovea.review.scopes import Finder, Scope, together
 from fovea.settings import Settings
@@ -74,7 +75,7 @@ def _whole_library(finder: Finder) -> Iterator[Scope]:
 
 def _stamps(name: str) -> list[tuple[str, int, int]]:
     """The size and time of a local file, or of those in a folder. A hub name has none."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     files = filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path])
     return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 

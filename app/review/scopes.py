@@ -12,6 +12,7 @@ from fovea.errors import DocumentError, UnknownDocumentError
 from fovea.ingest.catalog import printable
 from fovea.ingest.files import locate, walk
 from fovea.ingest.records import Document
+from fovea.paths import expanded
 from fovea.progress import OnProgress
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class Finder:
         spellings = os.fspath(reference), os.fspath(reference).replace("\\", "/")
         for folder in (Path(), self.beside or Path()):
             for spelling in spellings:
-                path = Path(folder, os.path.expanduser(spelling))  # noqa: PTH111 (never raises)
+                path = folder / expanded(spelling)
                 if os.path.exists(path):  # noqa: PTH110 (never raises)
                     return path
         return None

@@ -1,5 +1,6 @@
 """The text that beacons learn from: documents, JSON Lines, or a question set's documents."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +12,7 @@ from fovea.evaluation.rows import Row, read_json_lines
 from fovea.ingest import readers
 from fovea.ingest.files import walk
 from fovea.ingest.limits import Limits
+from fovea.paths import expanded
 
 Warn = Callable[[str], object]
 
@@ -35,7 +37,7 @@ def read_corpus(
     """Up to `most` entries from each path. A question set keeps its own split."""
 
     def read(paths: Sequence[Path], split: Split) -> Iterator[Entry]:
-        for path in map(Path.expanduser, paths):
+        for path in map(expanded, paths):
             found = list(islice(_entries(path, split, library, warn), most))
             if not found and (split == "train" or validation):
                 raise DocumentError(
@@ -52,7 +54,7 @@ def _entries(path: Path, split: Split, library: Path, warn: Warn) -> Iterator[En
     limits = Limits.from_environment()
     if is_question_set(path):
         yield from map(Entry, read_questions(path).only(split).texts.values())
-    elif path.is_dir():
+    elif os.path.isdir(path):  # noqa: PTH112 (this never raises)
         for file, fault in walk(path, library):
             try:
                 if fault:

@@ -115,6 +115,12 @@ def test_an_upload_is_named_but_not_tracked(store, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_name_may_begin_with_a_tilde(store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~$draft.txt").write_text("The rent is due in May.")
+    assert store.add("~$draft.txt").name == "~$draft.txt"
+
+
 def test_a_file_name_need_not_be_utf8(store, tmp_path):
     path = write(tmp_path / os.fsdecode(b"caf\xe9.txt"), "Coffee.")
     assert store.add(path).name == "caf_.txt"

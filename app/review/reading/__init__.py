@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 from fovea.errors import DocumentError, UsageError
 from fovea.ingest.files import unreadable
 from fovea.ingest.readers.text import decode
+from fovea.paths import expanded
 from fovea.review.reading import records, text
 from fovea.review.reading.rows import Row, Unclear, visible
 
@@ -41,7 +42,7 @@ def read_questions(source: Questions) -> list[Row]:
 
 def _read(path: Path) -> bytes:
     try:
-        return path.expanduser().read_bytes()
+        return expanded(path).read_bytes()
     except IsADirectoryError:
         raise DocumentError(f"{path} is a folder. Give the file of questions first.") from None
     except OSError as error:
