@@ -80,10 +80,10 @@ class Schedule:
 
     def retrieving(self, text: Sequence[int], question: Sequence[int]) -> Self:
         """Focused on the strides of `text` that match `question` best, if that is the policy."""
-        if self.ratio_policy != "retrieval" or not self.steps(len(text)):
+        stride = self.strides[0]
+        if self.ratio_policy != "retrieval" or len(text) < stride:
             return self
-        [stride] = self.strides
-        spans = [range(t * stride, (t + 1) * stride) for t in range(self.steps(len(text)))]
+        spans = [range(t * stride, (t + 1) * stride) for t in range(len(text) // stride)]
         scores = _Okapi([text[s.start : s.stop] for s in spans], k1=0.9, b=0.4).get_scores(question)
         best = sorted(range(len(spans)), key=lambda t: -scores[t])[: self.top_k]
         return replace(self, focus=tuple(spans[t] for t in best if scores[t] > 0))
@@ -102,14 +102,17 @@ class Schedule:
             listed = self.ratios[min(step.index, len(self.ratios) - 1)]
             return stride, listed if listed in ratios else ratios[0]
         if adapt := _ADAPT.fullmatch(self.ratio_policy):
-            return stride, self._adapted(ratios, step, int(adapt[1]))
+            return stride, self._adapted(layout, stride, ratios, step, int(adapt[1]))
         return stride, self._draw("ratio", self.ratio_policy, ratios, step)
 
-    def _adapted(self, ratios: Sequence[int], step: Step, more: int) -> int:
+    def _adapted(
+        self, layout: Layout, stride: int, ratios: Sequence[int], step: Step, more: int
+    ) -> int:
         """The finest ratio at which `more` tokens will still fit. It rises if more text comes."""
-        ahead = step.received + more - step.start - self.window
+        strides = (step.received + more - step.start - self.window) // stride + 1
+        room = step.room - self.reach(layout)
         allowed = (ratio for ratio in ratios if ratio >= (step.latest or 0))
-        fitting = (r for r in allowed if (step.room - self.window) * max(r, 1) >= ahead)
+        fitting = (ratio for ratio in allowed if strides * (stride // (ratio or 1)) <= room)
         return next(fitting, ratios[-1])
 
     def _draw(self, what: str, policy: str, choices: Sequence[int], step: Step) -> int:

@@ -27,7 +27,8 @@ class Beacon:
 
     @property
     def recall(self) -> int:
-        return _RECALL if self.beacons.card.layout.attend_previous else 0
+        layout = self.beacons.card.layout
+        return _RECALL if layout.attend_previous or layout.interleaved else 0
 
     @torch.no_grad()
     def condense(

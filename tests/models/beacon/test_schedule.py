@@ -40,7 +40,7 @@ def test_a_sequence_repeats_its_last_ratio():
 
 @pytest.mark.parametrize(
     ("tokens", "ratio"),
-    [(4096, 0), (4097, 2), (7168, 2), (7169, 4), (25_600, 8), (25_601, 16), (10**6, 128)],
+    [(3071, 0), (3072, 2), (6143, 2), (6144, 4), (24_575, 8), (24_576, 16), (10**6, 128)],
 )
 def test_adapt_takes_the_finest_ratio_with_the_capacity(tokens, ratio):
     schedule = Schedule(1024, (1024,), (0, *RATIOS), ratio_policy="adapt-100")
@@ -56,13 +56,13 @@ def test_adapt_rises_when_more_text_comes_and_never_falls():
 
 def test_retrieval_sharpens_the_very_strides_that_hold_the_question():
     text = [1] * 40
-    text[13], text[24], text[39] = 7, 8, 9  # The last is never condensed.
+    text[13], text[24], text[39] = 7, 8, 9  # The question pushes the last through.
     schedule = Schedule(12, (4,), (4, 2), ratio_policy="retrieval")
-    ratios = [ratio for _, ratio in choices(schedule.retrieving(text, [9, 8, 7, 5]), 8)]
-    assert ratios == [4, 4, 4, 2, 4, 4, 2, 4]
+    ratios = [ratio for _, ratio in choices(schedule.retrieving(text, [9, 8, 7, 5]), 10)]
+    assert ratios == [4, 4, 4, 2, 4, 4, 2, 4, 4, 2]
     assert replace(schedule, top_k=1).retrieving(text, [8, 7, 8]).focus == (range(24, 28),)
     assert schedule.retrieving(text, [8]).retrieving(text, [7]).focus == (range(12, 16),)
-    assert schedule.retrieving(text[:5], [1]).focus == ()
+    assert schedule.retrieving(text[:3], [1]).focus == ()
 
 
 def test_evidence_gets_the_lowest_ratio_under_any_policy():

@@ -10,8 +10,10 @@ from fovea.models.beacon.layout import Layout
 from fovea.models.beacon.passes import Stride, append
 from fovea.models.beacon.schedule import Schedule
 from fovea.models.beacon.stream import Stream
-from fovea.models.beacon.weights import Beacons, Card
+from fovea.models.beacon.weights import PROJECTIONS, Beacons, Card
+from fovea.models.condensers.beacon import Beacon
 from fovea.models.training.streams import Example, losses
+from fovea.models.windows import Window
 from tests import tiny
 
 CLOSE = {"atol": 2e-4, "rtol": 2e-4}
@@ -86,6 +88,49 @@ def test_any_length_stays_within_the_models_positions(layout):
     assert stream.feed(tiny.tokens(400)).isfinite().all()
     assert 30 < len(stream.memory) < 64 - 16
     assert len(stream.pinned) == 3
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("layout", [Layout(), Layout(chained=True), Layout(interleaved=True)])
+def test_adapt_keeps_the_start_of_any_text_that_a_ratio_can_fit(layout):
+    model = tiny.language_model(max_position_embeddings=64)
+    beacons = Beacons(model.network, Card(layout), token=2)
+    for length in range(48, 200, 16):
+        schedule = Schedule(16, (16,), (2, 4, 8, 16), ratio_policy="adapt-0")
+        (stream := open_stream(model, beacons, schedule)).feed(tiny.tokens(length))
+        assert len(stream.memory) == sum(stride // ratio for stride, ratio in stream.history)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("attends", [False, True])
+def test_beacons_see_earlier_memory_only_if_they_attend_to_it(model, make, attends):
+    network, beacons, tokens = model.network, make(Layout(attend_previous=attends)), tiny.tokens(8)
+    window = network.read(network.embed(tokens))
+    strides = [Stride(window[:0], kv, window, tokens, {4: 2}) for kv in (window[:2], window[2:4])]
+    one, other = (each[4].values for each in append(network, beacons, strides))
+    assert torch.allclose(one, other) != attends
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("layout", [Layout(), Layout(attend_previous=False, interleaved=True)])
+def test_a_library_condenses_a_window_as_a_stream_does(model, make, layout):
+    beacons, tokens = make(layout), tiny.tokens(16)
+    stream = Stream(model.network, beacons, Schedule(8, (8,), (4,)), model.prefix)
+    stream.feed(tokens)
+    condenser, windows = Beacon(model, beacons, ""), [Window([], tokens[8:])]
+    [second] = condenser.condense(windows, [4], [stream.memory[:2]][: condenser.recall])
+    assert_close(second[4].keys, stream.memory.keys[:, :, 2:], **CLOSE)
+    assert_close(second[4].values, stream.memory.values[:, :, 2:], **CLOSE)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("rank", [0, 2])
+def test_untrained_beacons_are_the_base_model_reading_their_token(rank):
+    network = tiny.language_model("qwen2").network  # It has biases.
+    beacons, tokens = Beacons(network, Card(projections=PROJECTIONS, rank=rank), 2), tiny.tokens(8)
+    kv = network.read(network.embed([*tokens, 2]))
+    [own] = append(network, beacons, [Stride(kv[:0], kv[:0], kv[:8], tokens, {8: 1})])
+    assert_close((own[8].keys, own[8].values), (kv[8:].keys, kv[8:].values), **CLOSE)
 
 
 @torch.no_grad()
