@@ -143,6 +143,13 @@ class _Tutor:
                 f"An example of {longest:,} tokens is too long for {model.name} to read whole as "
                 "the teacher. Lower --length, shorten the texts, or add --no-distil."
             )
+        if method.ratio_policy == "retrieval" and not any(
+            e.question or e.evidence for e in training
+        ):
+            raise UsageError(
+                "The retrieval policy needs examples with a question or evidence. Add some, or "
+                "choose another --ratio-policy."
+            )
         asks = method.eval_by == "generation"
         if method.eval_every and (asks or has_validation) and not self._held_out:
             raise UsageError(
@@ -168,8 +175,14 @@ def _evaluation_schedules(method: BeaconRecipe, training: Schedule) -> list[Sche
 
 
 def _check(method: BeaconRecipe, training: Schedule, layout: Layout, positions: float) -> None:
-    for schedule in (training, *_evaluation_schedules(method, training)):
-        schedule.check(layout, positions)
+    training.check(layout, positions)
+    try:
+        for schedule in _evaluation_schedules(method, training):
+            schedule.check(layout, positions)
+    except UsageError as error:
+        raise UsageError(f"--eval-ratios: {error}") from error
+    if method.eval_every and not method.eval_ratios:
+        raise UsageError("--eval-ratios is empty. Give a ratio, or add --eval-every 0.")
     if not any(method.ratios):
         raise UsageError("With no ratio above 0, nothing is condensed. Add one to --ratios.")
     if method.length < method.window_tokens + 2:

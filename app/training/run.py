@@ -11,12 +11,13 @@ from typing import Any
 from safetensors import SafetensorError
 from torch import nn
 
-from fovea.errors import LibraryError, ModelError
+from fovea.errors import LibraryError, ModelError, UsageError
 from fovea.evaluation.plots import plot_training
 from fovea.models.devices import choose_device, out_of_memory
 from fovea.models.loading import contents
 from fovea.models.model import LanguageModel, PlainModel
 from fovea.models.training.loop import Course, accelerator_for, optimise
+from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.settings import Settings
 from fovea.training.recipe import Recipe
@@ -34,13 +35,15 @@ def own_device(settings: Settings) -> Settings:
 def trainable(model: LanguageModel | PlainModel, recipe: Recipe) -> LanguageModel:
     if not isinstance(model, LanguageModel):
         raise ModelError(f"Nothing can be trained for {model.name}. Use Llama, Mistral or Qwen.")
+    if recipe.rank > (width := model.network.embeddings.shape[1]):
+        raise UsageError(f"{model.name} is only {width:,} wide. Give a --rank of at most that.")
     model.network.checkpointing = recipe.checkpointing
     return model
 
 
 def identity_of(recipe: Recipe, start: str, *parts: object) -> str:
     """Changes with whatever changes the result. `start` names the weights to begin from."""
-    begun = contents(Path(start).expanduser())
+    begun = contents(expanded(start))
     whole = replace(recipe, checkpointing=False), begun, parts
     return hashlib.sha256(repr(whole).encode()).hexdigest()
 

@@ -18,6 +18,7 @@ from fovea.models.beacon.weights import Beacons, Card
 from fovea.models.loading import explained, fetch
 from fovea.models.model import LanguageModel
 from fovea.models.trained import WEIGHTS, check_fit, fingerprint
+from fovea.paths import expanded
 
 SHIPPED = WEIGHTS / "beacons.safetensors"
 
@@ -25,12 +26,14 @@ SHIPPED = WEIGHTS / "beacons.safetensors"
 def locate(choice: str, model: str) -> Path:
     """The file or checkpoint folder that the `beacons` setting means."""
     if choice != "auto":
-        return Path(os.path.expanduser(choice))  # noqa: PTH111 (this never raises)
+        return expanded(choice)
     folder = fetch(model)
     return folder if "beacon_window" in _config(folder) else SHIPPED
 
 
 def load_beacons(path: Path, model: LanguageModel) -> Beacons:
+    if not os.path.exists(path):  # noqa: PTH110 (this never raises)
+        raise ModelError(f"There are no beacons at {path}. Check the path given to --beacons.")
     with explained(f"The beacons {path}"), torch.random.fork_rng(devices=[]):
         beacons = _published(path, model) if path.is_dir() else _own(path, model)
     if not all(weight.isfinite().all() for weight in beacons.parameters()):
@@ -59,7 +62,7 @@ def _own(path: Path, model: LanguageModel) -> Beacons:
 
 
 def _published(folder: Path, model: LanguageModel) -> Beacons:
-    config = _config(folder)
+    config = _config(folder) if (folder / "config.json").exists() else {}
     if "beacon_window" not in config:
         raise ModelError(f"{folder} is no Activation Beacon checkpoint. Give one, or a file.")
     if folder.resolve() != fetch(model.name).resolve():

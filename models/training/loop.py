@@ -60,13 +60,15 @@ def optimise(
     for step in range(len(log), steps):
         yield log
         loss = _backward(accelerator, module, course.losses(step, share))
-        norm = accelerator.clip_grad_norm_(module.parameters(), 1.0)
-        if not math.isfinite(loss if accelerator.scaler else loss + float(norm)):
+        accelerator.clip_grad_norm_(module.parameters(), 1.0)
+        optimiser.step()
+        # Weights are saved in 16 bits, and so must fit them.
+        is_sound = all(weight.half().isfinite().all() for weight in module.parameters())
+        if not is_sound or not math.isfinite(loss):
             raise ModelError(
                 f"Training diverged at step {step + 1}. Lower --learning-rate, and choose another "
                 "output."
             )
-        optimiser.step()
         schedule.step()
         optimiser.zero_grad(set_to_none=False)
         log.append({"step": step + 1, "loss": loss})
@@ -98,9 +100,10 @@ def _resume(folder: Path, identity: str, parts: dict[str, Any]) -> list[Metrics]
         return []
     try:
         saved = torch.load(checkpoint, map_location="cpu")
+        is_ours = saved["recipe"] == identity
     except Exception as error:  # A damaged file surfaces as almost any exception.
         raise ModelError(f"{checkpoint} is damaged. Delete it to start again.") from error
-    if saved["recipe"] != identity:
+    if not is_ours:
         raise UsageError(
             f"{folder} holds a run with other data or settings. Delete it, or choose another "
             "output."

@@ -13,6 +13,8 @@ from safetensors.torch import load_file
 import fovea
 from fovea.errors import ModelError
 from fovea.evaluation.datasets import split_of
+from fovea.models.beacon.stream import Stream
+from fovea.models.training import streams
 from fovea.training.corpus import read_corpus
 from tests import tiny
 from tests.ingest.shelf import run_fovea
@@ -144,6 +146,69 @@ def test_every_kind_of_beacon_trains_and_goes_on_from_its_file(
     assert any(not own.equal(weights("first")[name]) for name, own in weights("more").items())
 
 
+@pytest.fixture
+def streams_read(monkeypatch):
+    """Each stream of a run, with how the model was set when it was opened."""
+    seen = []
+
+    def spy(network, *arguments):
+        seen.append((Stream(network, *arguments), network.checkpointing))
+        return seen[-1][0]
+
+    monkeypatch.setattr(streams, "Stream", spy)
+    return seen
+
+
+def test_ratios_are_drawn_anew_for_each_step_and_draw(train, documents, streams_read):
+    flags = ["--batch-size", 1, "--draws", 2, "--eval-every", 0, "--checkpointing"]
+    assert train(documents, "drawn", *flags).code == 0
+    firsts = [stream.history[0][1] for stream, _ in streams_read]
+    assert {*firsts[::2]} == {2, 4, 8}
+    assert firsts[::2] != firsts[1::2]
+    assert all(checkpointing for _, checkpointing in streams_read)
+
+
+@pytest.mark.parametrize("found_by", ["evidence", "retrieval"])
+def test_the_stride_that_holds_the_answer_gets_the_low_ratio(
+    train, streams_read, tmp_path, found_by
+):
+    text = tiny.prose(6) + "QQQ " + tiny.prose(6, 1)
+    start = text.index("QQQ")
+    row = {"text": text, "question": "When?", "answer": "rent"}
+    row |= (
+        {"evidence_spans": [[start, start + 3]]} if found_by == "evidence" else {"question": "QQQ"}
+    )
+    policy = ["--ratio-policy", "sequence" if found_by == "evidence" else "retrieval", "--top-k", 1]
+    ratios = ["--ratios", "8," * 40 + "2", "--steps", 1, "--eval-every", 0]
+    assert train(write_lines(tmp_path / "asked.jsonl", [row]), "low", *policy, *ratios).code == 0
+    [(stream, _)] = streams_read
+    sharp = [step for step, (_, ratio) in enumerate(stream.history) if ratio == 2]
+    assert len(tiny.language_model().chat.encode(text[:start])) // 16 in sharp
+    assert len(sharp) <= 2 < len(stream.history) - 2
+
+
+def test_the_order_the_grouping_and_the_teacher_each_change_the_run(train, documents, metrics):
+    losses = set()
+    for name in ("--order=shuffled", "--order=ascending", "--grouping=strict", "--no-distil"):
+        assert train(documents, name[2:], name, "--length", 90, "--eval-every", 0).code == 0
+        losses.add(tuple(line["loss"] for line in metrics(name[2:])))
+    assert len(losses) == 4
+
+
+def test_trained_weights_are_multiplied_at_the_models_precision(train, documents, monkeypatch):
+    dtypes, linear = set(), torch.nn.functional.linear
+
+    def spy(inputs, weight, bias=None):
+        outputs = linear(inputs, weight, bias)
+        dtypes.update([(weight.dtype, outputs.dtype)] * weight.requires_grad)
+        return outputs
+
+    monkeypatch.setattr(torch.nn.functional, "linear", spy)
+    flags = ["--dtype", "bfloat16", "--rank", 0, "--pool", 0, "--steps", 2, "--eval-every", 0]
+    assert train(documents, "half", *flags).code == 0
+    assert dtypes == {(torch.float32, torch.bfloat16)}
+
+
 def test_a_killed_run_resumes_exactly(command, train, documents, weights, metrics):
     assert subprocess.run([sys.executable, "-c", KILLED, *command(documents, "cut")]).returncode
     assert len(metrics("cut")) == 10
@@ -171,7 +236,10 @@ def test_two_processes_match_one(command, train, documents, weights, metrics):
         ("--ratios 3", "ratio of 3 does not divide"),
         ("--ratios 0", "nothing is condensed"),
         ("--ratios two", "whole numbers"),
-        ("--eval-ratios 32", "ratio of 32"),
+        ("--eval-ratios 32", "--eval-ratios: A ratio of 32"),
+        ("--eval-ratios=", "--eval-ratios is empty"),
+        ("--rank 1000000000", "--rank of at most"),
+        ("--ratio-policy retrieval --ratios 2,8", "a question or evidence"),
         ("--projections q,x", "no projection 'x'"),
         ("--interleaved", "neither seeded nor pooled"),
         ("--length 16", "Raise --length"),
@@ -201,6 +269,13 @@ def test_bad_data_is_explained(train, tmp_path, rows, message):
     assert (run.code, message in run.err) == (1, True), run.err
 
 
+@pytest.mark.parametrize("name", ["~nobody-at-all/texts", "x" * 5000], ids=["home", "long"])
+@pytest.mark.parametrize("learn", ["beacons", "reader"])
+def test_an_impossible_path_is_explained(train, name, learn):
+    run = train(name, "never", "--learn", learn)
+    assert (run.code > 0, run.err.startswith("Error: ")) == (True, True), run.err
+
+
 def test_runs_that_go_wrong_are_explained_and_save_nothing(train, documents, tmp_path):
     assert "diverged at step" in train(documents, "wild", "--learning-rate", 3e3).err
     (tmp_path / "blocked.training").touch()
@@ -208,6 +283,11 @@ def test_runs_that_go_wrong_are_explained_and_save_nothing(train, documents, tmp
     (tmp_path / "torn.training").mkdir()
     (tmp_path / "torn.training" / "checkpoint.pt").write_bytes(b"PK")
     assert "is damaged" in train(documents, "torn").err
+    torch.save({"epoch": 3}, tmp_path / "torn.training" / "checkpoint.pt")
+    assert "is damaged" in train(documents, "torn").err
+    assert (
+        "diverged at step 2" in train(documents, "last", "--learning-rate", 1e6, "--steps", 2).err
+    )
     assert not list(tmp_path.glob("*.safetensors"))
 
 

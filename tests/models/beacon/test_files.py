@@ -131,14 +131,17 @@ def test_our_files_load_as_saved_and_only_for_their_model(tmp_path, model, make)
         load_beacons(path, tiny.language_model(seed=1))
 
 
-@pytest.mark.parametrize("content", [None, b"", b"nonsense", "tensors", "folder"])
+@pytest.mark.parametrize("content", [None, b"", b"nonsense", "tensors", "model", "folder"])
 def test_what_is_not_beacons_is_explained(tmp_path, model, content):
     path = tmp_path / "beacons.safetensors"
     if content == "tensors":
         save_file({"x": torch.ones(1)}, path)
-    elif content == "folder":
+    elif content == "model":
         tiny.save(path)
+    elif content == "folder":
+        path.mkdir()
     elif content is not None:
         path.write_bytes(content)
-    with pytest.raises(ModelError, match=r"beacons\.safetensors"):
+    with pytest.raises(ModelError, match=r"beacons\.safetensors") as raised:
         load_beacons(path, model)
+    assert "Errno" not in str(raised.value)
