@@ -15,6 +15,7 @@ from fovea.ingest.windows import sentences
 
 Placement = Literal["as ranked", "condensed", "withheld"]
 
+_BLURRED = 0.25
 _LONGEST_SENTENCE = 260  # characters
 _LONGEST_OPTION = 70
 _OPTION_MARKS = "A. B. C. D.", "A) B) C) D)", "(a) (b) (c) (d)", "1. 2. 3. 4."
@@ -50,6 +51,7 @@ class Lesson:
     placement: Placement = "as ranked"  # of the windows that hold the evidence
     instructions: str = ""
     history: tuple[tuple[str, str], ...] = ()
+    blurred: bool = False  # Even the retrieved windows are at the middle ratio.
 
 
 def lessons(questions: QuestionSet, count: int, rng: random.Random) -> list[Lesson]:
@@ -73,7 +75,8 @@ def lessons(questions: QuestionSet, count: int, rng: random.Random) -> list[Less
         rng.shuffle(pool)
         chosen += [pool[number % len(pool)] for number in range(-(-count * share // total))]
     rng.shuffle(chosen)
-    return chosen[:count]
+    # Of every kind alike, or blurred memory would tell whether to decline.
+    return [replace(lesson, blurred=rng.random() < _BLURRED) for lesson in chosen[:count]]
 
 
 class _Source:

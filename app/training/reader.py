@@ -134,6 +134,8 @@ class _Tutor:
 
     def _prompt(self, lesson: Lesson, reading: Reading) -> Prompt:
         settings = replace(self._settings, instructions=lesson.instructions)
+        if lesson.blurred:
+            settings = replace(settings, low_ratio=settings.near_ratio)
         return brief(self._engine, reading, settings, History(lesson.history)).prompt
 
     def _reading(self, lesson: Lesson, rng: random.Random) -> Reading:

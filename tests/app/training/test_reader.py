@@ -65,6 +65,7 @@ def test_the_lessons_mix_every_kind():
         answers["How is the roof looked after?"] == "The roof is checked by Moss Brothers in June."
     )
     assert answers["Is the boiler checked by Hartley Heating in May?"].startswith("The boiler is")
+    assert len({(lesson.blurred, lesson.answer is None) for lesson in course}) == 4
     assert any(lesson.history and lesson.question.endswith(" roof?") for lesson in course)
 
 
