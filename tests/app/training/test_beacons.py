@@ -1,7 +1,6 @@
 """`fovea train` for beacons, on a tiny random model."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -19,15 +18,6 @@ from fovea.training.corpus import read_corpus
 from tests import tiny
 from tests.ingest.shelf import run_fovea
 
-# torchrun, sharing a store that is bound to loopback: left alone, it would listen everywhere.
-TORCHRUN = """
-import socket, sys
-from torch.distributed import TCPStore, run
-listener = socket.create_server(("127.0.0.1", 0))
-host, port = listener.getsockname()
-store = TCPStore(host, port, is_master=True, multi_tenant=True, master_listen_fd=listener.detach())
-run.main(["--nproc-per-node=2", f"--master-addr={host}", f"--master-port={port}", *sys.argv[1:]])
-"""
 KILLED = """
 import psutil
 from fovea.cli import console, main
@@ -219,12 +209,8 @@ def test_a_killed_run_resumes_exactly(command, train, documents, weights, metric
     assert "other data or settings" in train(documents, "cut", "--steps", 41).err
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
-def test_two_processes_match_one(command, train, documents, weights, metrics):
-    both = [sys.executable, "-c", TORCHRUN, "-m", "fovea", *command(documents, "two")]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    run = subprocess.run(both, env=environment, capture_output=True, text=True, timeout=300)
-    assert (run.returncode, run.stderr.count("Saved.")) == (0, 1), run.stderr
+def test_two_processes_match_one(command, train, train_in_two, documents, weights, metrics):
+    train_in_two(command(documents, "two"))
     assert train(documents, "one").code == 0
     assert metrics("two") == [pytest.approx(line, rel=1e-3) for line in metrics("one")]
     torch.testing.assert_close(weights("two"), weights("one"), atol=2e-3, rtol=2e-3)

@@ -116,6 +116,27 @@ def test_the_command_trains_a_reader_that_changes_only_fovea_mode(
         fovea.Library(model=other, reader=str(output)).load()
 
 
+def test_two_processes_that_share_a_library_match_one(
+    train_in_two, tiny_model, tmp_path, monkeypatch, capsys
+):
+    (data := tmp_path / "data").joinpath("docs").mkdir(parents=True)
+    for name, text in QUESTIONS.texts.items():
+        (data / "docs" / name).write_text(text)
+    rows = (
+        json.dumps(asdict(item) | {"evidence_spans": item.evidence}) for item in QUESTIONS.items
+    )
+    (data / "questions.jsonl").write_text("\n".join(rows))
+    one, two = tmp_path / "one.safetensors", tmp_path / "two.safetensors"
+    model = ["--model", tiny_model, "--device", "cpu", "--dtype", "float32"]
+    command = ["train", data, *model, "--steps", "6", "--batch-size", "3", "--rank", "2"]
+
+    train_in_two([*command, "--library", tmp_path / "shared", "-o", two])
+    assert run_fovea([*command, "-o", one], monkeypatch, capsys).code == 0
+
+    assert load_file(two)["gaze"].any()
+    torch.testing.assert_close(load_file(two), load_file(one), atol=2e-3, rtol=2e-3)
+
+
 def test_data_with_no_training_question_is_refused(library, tmp_path):
     with pytest.raises(UsageError, match="no answerable question"):
         train_reader(
