@@ -139,13 +139,14 @@ class Network:
                 feed.context.length += len(feed)
         return Pass(hidden, keys, values)
 
-    @torch.no_grad()
     def hidden(self, tokens: Sequence[int], memory: Sequence[KV]) -> Tensor:
         """The hidden states of `tokens`, read behind `memory`."""
-        context, chunks = (
-            Context(self.geometry, memory, len(tokens)),
-            self.embed(tokens).split(CHUNK),
-        )
+        return self.extend(Context(self.geometry, memory, len(tokens)), tokens)
+
+    @torch.no_grad()
+    def extend(self, context: Context, tokens: Sequence[int]) -> Tensor:
+        """The hidden states of `tokens`, by which `context` grows."""
+        chunks = self.embed(tokens).split(CHUNK)
         return torch.cat([self.forward(rows, [context.feed(len(rows))]).hidden for rows in chunks])
 
     def read(self, rows: Tensor, memory: Sequence[KV] = ()) -> KV:

@@ -15,7 +15,6 @@ from fovea.models.condensers import Condenser, load_condenser
 from fovea.models.context import Context
 from fovea.models.kv import KV
 from fovea.models.model import LanguageModel
-from fovea.models.network import CHUNK
 from fovea.models.sink import SinkCache
 from fovea.models.windows import Window
 from fovea.settings import MAX_RATIO, CondenserName, Settings
@@ -78,17 +77,13 @@ class _OneContext(Method):
     _context: Context
 
     def peek(self, end: int) -> Tensor:
-        hidden = self._feed([self.text.tokens[end]])
+        hidden = self._network.extend(self._context, [self.text.tokens[end]])
         self._context.length -= 1
         return hidden
 
     @property
     def slots(self) -> int:
         return self._context.length
-
-    def _feed(self, tokens: Sequence[int]) -> Tensor:
-        rows = self._network.embed(tokens)
-        return self._network.forward(rows, [self._context.feed(len(rows))]).hidden
 
 
 class Full(_OneContext):
@@ -101,7 +96,7 @@ class Full(_OneContext):
         self._context = Context(unlimited, [prefix], room)
 
     def read(self, end: int) -> Tensor:
-        return self._feed(self.text.step_before(end))
+        return self._network.extend(self._context, self.text.step_before(end))
 
 
 class Rolling(Method):
@@ -137,8 +132,7 @@ class _Afresh(_OneContext):
             self._network.geometry, [text.model.prefix, *memory], text.cache + 1
         )
         latest = text.tokens[max(0, end - text.cache) : end]
-        chunks = (latest[first : first + CHUNK] for first in range(0, len(latest), CHUNK))
-        return torch.cat([self._feed(chunk) for chunk in chunks])[-text.step :]
+        return self._network.extend(self._context, latest)[-text.step :]
 
 
 class Reread(_Afresh):
