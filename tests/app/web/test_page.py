@@ -62,10 +62,13 @@ def ask(page, question):
     return turn
 
 
-def reload(page):
-    """Gradio logs an error on the page being left, if an answer's stream has yet to close."""
-    page.evaluate("() => { console.error = () => {}; }")
-    page.reload()
+def open_streams(page):
+    """The streams of answers that the page holds open, kept up to date."""
+    streams = set()
+    page.on("request", lambda request: "/queue/data" in request.url and streams.add(request))
+    page.on("requestfinished", streams.discard)
+    page.on("requestfailed", streams.discard)
+    return streams
 
 
 def button(page, name):
@@ -85,6 +88,7 @@ def answer_with(monkeypatch, **changes):
 
 
 def test_from_the_sample_to_a_highlighted_page_and_an_export(page):
+    streams = open_streams(page)
     button(page, "Try the sample agreement").click()
     button(page, "Which law governs the agreement?").click()
     citation = page.locator(".citation").first
@@ -101,7 +105,9 @@ def test_from_the_sample_to_a_highlighted_page_and_an_export(page):
     expect(viewer).to_be_hidden()
 
     ask(page, "And its disputes?")
-    reload(page)
+    # Gradio logs an error if a reload cuts a stream. Playwright hears events only while it waits.
+    until(lambda: page.wait_for_timeout(1) or not streams)
+    page.reload()
     button(page, "Which law governs the agreement?").first.click()
     expect(page.locator(".turn")).to_have_count(2)
     with page.expect_download() as download:
