@@ -15,6 +15,7 @@ from fovea.ingest.files import ID_LENGTH, File
 
 DAMAGED = "damaged-"  # begins the name of a folder that keeps what a repair could not read
 _ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
+_SWEEPS = 20
 
 
 class Folders:
@@ -60,8 +61,14 @@ class Folders:
         if untidy:
             with self._database.writing() as db:
                 for folder in self.leftovers(querying(db.conn)):
-                    # Twice, as a process that is condensing may slip a file in the first time.
-                    shutil.rmtree(folder, ignore_errors=True)
-                    if folder.exists():
-                        shutil.rmtree(folder)
+                    _erase(folder)
         self._database.scrub()
+
+
+def _erase(folder: Path) -> None:
+    """A process that is condensing may slip files in, until the folder itself is gone."""
+    for _ in range(_SWEEPS):
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
+    shutil.rmtree(folder)  # to raise the cause

@@ -120,6 +120,20 @@ def test_a_kill_at_any_point(store, tmp_path, change, interrupt, step):
     assert point > 5 * step
 
 
+def test_a_document_is_erased_while_its_memory_is_being_written(store, tmp_path, monkeypatch):
+    document = store.add(write(tmp_path / "a.txt", "Text."))
+    folder, rmdir, late = store.folder_of(document), os.rmdir, ["1", "2", "3", "4"]
+
+    def rmdir_after_a_write(*arguments, **options):
+        if late:
+            write(folder / late.pop(), "KV")
+        rmdir(*arguments, **options)
+
+    monkeypatch.setattr(os, "rmdir", rmdir_after_a_write)
+    store.remove(document)
+    assert not late and not folder.exists()
+
+
 def test_a_disk_that_fills_under_the_database(store, tmp_path, monkeypatch):
     store.add(secret_pdf(tmp_path / "a.pdf"))
     before = contents(store.folder)
