@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fovea.answers import Answer, Documents, Event, final
-from fovea.asking.asker import Asker, Request
-from fovea.asking.history import History
-from fovea.asking.readings import leans_on_last
-from fovea.asking.sections import asks_for_overview
 from fovea.errors import UnknownDocumentError
 from fovea.ingest.records import Document
-from fovea.ingest.store import Store
+from fovea.ingest.store.store import Store
 from fovea.progress import OnProgress, ignore_progress
+from fovea.qa.asker import Asker, Request
+from fovea.qa.history import History
+from fovea.qa.retrieval import leans_on_last
+from fovea.qa.summary import asks_for_overview
 from fovea.settings import Settings
 
 _TITLE_LENGTH = 80

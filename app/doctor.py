@@ -14,11 +14,12 @@ from huggingface_hub import scan_cache_dir
 from huggingface_hub.errors import CacheNotFound
 
 from fovea.errors import LibraryError
-from fovea.ingest.readers.pdf import ocr
+from fovea.ingest.parsers.pdf import ocr
 from fovea.ingest.records import Document, Finding
-from fovea.ingest.store import Store
-from fovea.models import devices, loading, vault
-from fovea.models.shelf import SUFFIX, count_condensed
+from fovea.ingest.store.store import Store
+from fovea.models.memory import store as kv_store
+from fovea.models.memory.layout import SUFFIX, count_condensed
+from fovea.models.runtime import devices, loading
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.settings import Settings
@@ -113,8 +114,8 @@ def examine(folder: Path, settings: Settings, clear_memory: bool, progress: OnPr
 def _mend_memory(memory: Path, document: Document, progress: OnProgress) -> Iterator[Finding]:
     """Delete what is damaged or out of reach. What other models and condensers made stays."""
     orphans = [s for s in memory.glob("*/") if not s.name.startswith(f"{document.windows}-")]
-    for shelf in orphans:
-        shutil.rmtree(shelf)
+    for layout in orphans:
+        shutil.rmtree(layout)
     if orphans:
         yield Finding(f"{document.name} had memory of windows it no longer has.", True)
 
@@ -132,7 +133,7 @@ def _mend_memory(memory: Path, document: Document, progress: OnProgress) -> Iter
 
 
 def _drop_if_damaged(path: Path) -> bool:
-    if not path.exists() or vault.read(path) is not None:
+    if not path.exists() or kv_store.read(path) is not None:
         return False
     path.unlink(missing_ok=True)
     return True

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final, listed
-from fovea.asking.asker import Asker, Request
-from fovea.asking.history import History
-from fovea.asking.readings import passage_at
 from fovea.conversation import Conversation, in_full
 from fovea.errors import UnknownDocumentError, UsageError
-from fovea.ingest.conversations import Conversation as SavedConversation
 from fovea.ingest.records import Document, Outcome, Page, Passage
-from fovea.ingest.store import Store
-from fovea.models.shelf import count_condensed
+from fovea.ingest.store.conversations import Conversation as SavedConversation
+from fovea.ingest.store.store import Store
+from fovea.models.memory.layout import count_condensed
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
+from fovea.qa.asker import Asker, Request
+from fovea.qa.history import History
+from fovea.qa.retrieval import passage_at
 from fovea.review import BATCH_SIZE
 from fovea.settings import Settings
 

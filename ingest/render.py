@@ -11,10 +11,10 @@ import pypdfium2 as pdfium
 from PIL import Image, ImageChops, ImageDraw
 
 from fovea.errors import DocumentError, PasswordError, UsageError
-from fovea.ingest.readers.pdf import inspection, ocr
-from fovea.ingest.readers.pdf.document import LOCK, draw, open_document, open_page
-from fovea.ingest.readers.pdf.textlayer import TextLayer, extract
-from fovea.ingest.readers.source import damaged
+from fovea.ingest.parsers.pdf import inspection, ocr
+from fovea.ingest.parsers.pdf.document import LOCK, draw, open_document, open_page
+from fovea.ingest.parsers.pdf.textlayer import TextLayer, extract
+from fovea.ingest.parsers.source import damaged
 
 Rectangle = tuple[float, float, float, float]  # left, top, right, bottom, in pixels
 Letter = tuple[str, Rectangle]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page
 
-from fovea.bench.web import browser, serving
+from fovea.research.bench.web import browser, serving
 
 PICTURE = Path(__file__).parent.parent / "assets" / "screenshot.png"
 QUESTIONS = (

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from statistics import fmean
 
-from fovea.ingest.store import Store
+from fovea.ingest.store.store import Store
 
 TOP_K = 3
 

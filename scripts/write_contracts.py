@@ -10,7 +10,7 @@ import sys
 from itertools import count, islice
 from pathlib import Path
 
-from fovea.evaluation.datasets import split_of
+from fovea.research.evaluation.datasets import split_of
 
 DOCUMENTS = 9
 PARTIES = [

@@ -6,7 +6,7 @@ import sys
 import gguf
 import transformers
 
-from fovea.models.loading import fetch
+from fovea.models.runtime.loading import fetch
 
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 

@@ -6,9 +6,9 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from fovea.models.chat import ChatFormat
-from fovea.models.model import LanguageModel
-from fovea.models.network import Network
+from fovea.models.architectures.network import Network
+from fovea.models.runtime.chat import ChatFormat
+from fovea.models.runtime.model import LanguageModel
 
 TEMPLATE = (
     "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n"

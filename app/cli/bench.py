@@ -43,7 +43,7 @@ def bench(
         raise UsageError("--gguf needs llama.cpp. Run `pip install llama-cpp-python`.")
     if Topic.sink in (topics or ()) and not book:
         raise UsageError("The sink benchmark needs a long text. Give one with --book.")
-    from fovea.evaluation.tables import table
+    from fovea.research.evaluation.tables import table
 
     for topic in topics or [Topic.speed]:
         warn(f"Measuring {topic}. This can take several minutes.")
@@ -60,7 +60,7 @@ def bench(
 def _speed(
     settings: Settings, lengths: list[int], rounds: int, gguf: Path | None, plot: Path | None
 ) -> dict[str, float]:
-    from fovea.bench import speed, speed_report
+    from fovea.research.bench import speed, speed_report
 
     results = speed.measure(settings, sorted(set(lengths)), rounds, gguf)
     say(f"{results.model}, {results.precision}\n\n{speed_report.timings_table(results)}\n")
@@ -73,7 +73,7 @@ def _speed(
 def _measure(
     topic: str, settings: Settings, pdf: Path | None, book: Path | None
 ) -> dict[str, float]:
-    from fovea.bench import condensers, generation, indexing, length, review, start, web
+    from fovea.research.bench import condensers, generation, indexing, length, review, start, web
 
     measures = {
         "condensers": lambda: condensers.measure(settings),

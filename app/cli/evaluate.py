@@ -10,15 +10,15 @@ import fovea
 from fovea.cli.console import progress_line, say, say_json, warn
 from fovea.cli.options import ALL, JsonFlag, numbers, with_library
 from fovea.errors import UsageError
-from fovea.evaluation.datasets import QuestionSet, read_questions
-from fovea.evaluation.journal import Record
-from fovea.evaluation.sample import Sample
-from fovea.evaluation.systems import NAMES, System, parse_systems
 from fovea.paths import expanded
+from fovea.research.evaluation.datasets import QuestionSet, read_questions
+from fovea.research.evaluation.journal import Record
+from fovea.research.evaluation.sample import Sample
+from fovea.research.evaluation.systems import NAMES, System, parse_systems
 from fovea.settings import Settings
 
 if TYPE_CHECKING:
-    from fovea.evaluation.workspace import Workspace
+    from fovea.research.evaluation.workspace import Workspace
 
 _BASELINES = ("rag", "retrieved-only")
 _LONGEST = 100_000_000
@@ -109,9 +109,9 @@ def eval_(
     for each in () if gap else question_sets:
         sample.draw(each)  # So that a fault in the last set does not wait for the first to finish.
 
-    from fovea.evaluation import questions, tables
-    from fovea.evaluation.predictions import Predictor
-    from fovea.evaluation.workspace import Workspace
+    from fovea.research.evaluation import questions, tables
+    from fovea.research.evaluation.predictions import Predictor
+    from fovea.research.evaluation.workspace import Workspace
 
     folder = expanded(output or library.folder / "evaluation")
     with progress_line() as progress, Workspace(folder, progress, redo=redo) as workspace:
@@ -144,7 +144,7 @@ def _passkey(
     seed: int,
     decoys: bool,
 ) -> tuple[Record, str]:
-    from fovea.evaluation import passkey, plots, tables
+    from fovea.research.evaluation import passkey, plots, tables
 
     grid = lengths or passkey.LENGTHS, depths or passkey.DEPTHS
     reports = [passkey.evaluate(workspace, system, *grid, seed, decoys) for system in systems]
@@ -155,7 +155,7 @@ def _passkey(
 def _gap(
     workspace: "Workspace", sets: Sequence[QuestionSet], sample: Sample, settings: Settings
 ) -> tuple[Record, str]:
-    from fovea.evaluation import gap, plots, tables
+    from fovea.research.evaluation import gap, plots, tables
 
     report = gap.evaluate(workspace, sets, sample, settings)
     plots.plot_gap(report, plot := workspace.folder / "gap.png")
@@ -170,7 +170,7 @@ def _long_text(
     lengths: Sequence[int],
     cache: int | None,
 ) -> tuple[Record, str]:
-    from fovea.evaluation import long_text, plots, tables
+    from fovea.research.evaluation import long_text, plots, tables
 
     chosen = long_text.parse_methods(methods)
     report = long_text.evaluate(workspace, book, settings, chosen, lengths, cache)

@@ -11,9 +11,9 @@ import fovea
 from fovea.cli.console import progress_line, warn
 from fovea.cli.options import with_fields, with_library
 from fovea.errors import UsageError
-from fovea.evaluation.datasets import is_question_set, read_questions
+from fovea.research.evaluation.datasets import is_question_set, read_questions
+from fovea.research.training.recipe import BeaconRecipe, Recipe
 from fovea.settings import Settings
-from fovea.training.recipe import BeaconRecipe, Recipe
 
 
 @with_library("Model", "Memory", "Retrieval")
@@ -76,7 +76,7 @@ def _refuse_unused(settings: Settings) -> None:
 
 def _reader(library: "fovea.Library", data: list[Path], output: Path, recipe: Recipe) -> bool:
     sets = [read_questions(path) for path in data]
-    from fovea.training.reader import train_reader
+    from fovea.research.training.reader import train_reader
 
     with progress_line() as progress:
         return train_reader(library, sets, output, recipe, progress)
@@ -90,10 +90,10 @@ def _beacons(
     recipe: Recipe,
     method: BeaconRecipe,
 ) -> bool:
-    from fovea.training.corpus import read_corpus
+    from fovea.research.training.corpus import read_corpus
 
     corpus = read_corpus(data, validation, recipe.documents, library.folder, warn)
-    from fovea.training.beacons import train_beacons
+    from fovea.research.training.beacons import train_beacons
 
     with progress_line() as progress:
         return train_beacons(library.settings, corpus, output, recipe, method, progress)

@@ -18,7 +18,7 @@ import dask
 from distributed import Client, Future, KilledWorker, fire_and_forget
 
 from fovea.cluster.backlog import Backlog, Task
-from fovea.cluster.parcels import Depot
+from fovea.cluster.bundles import Depot
 from fovea.cluster.worker import Calls, Condensed, NotHeld
 from fovea.errors import FoveaError, ModelError, UsageError
 from fovea.ingest.records import Document

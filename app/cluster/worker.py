@@ -11,7 +11,7 @@ from typing import Any
 
 from distributed import get_worker
 
-from fovea.cluster.parcels import Depot, Memory, Parcel
+from fovea.cluster.bundles import Depot, DocumentBundle, Memory
 from fovea.ingest.records import Document
 from fovea.library import Library
 from fovea.progress import Progress
@@ -38,11 +38,11 @@ class Calls:
     model: Mapping[str, Any]  # the Model group
     options: Mapping[str, Any]  # all others
 
-    def receive(self, parcel: Parcel) -> str:
+    def receive(self, bundle: DocumentBundle) -> str:
         """Take a document, and give the name of the model that will read it."""
         with self._at_work() as (library, depot):
             name = library.load()
-            depot.unpack(parcel)
+            depot.unpack(bundle)
             return name
 
     def condense(self, document: Document, known: Set[str], seconds: float) -> Condensed:

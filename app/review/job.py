@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from fovea.answers import Answer, Documents, listed
 from fovea.errors import FoveaError, UsageError
-from fovea.ingest.files import locate
 from fovea.ingest.records import Document
+from fovea.ingest.store.files import locate
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.review import ANSWERING

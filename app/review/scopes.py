@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from fovea.answers import DocumentRef
 from fovea.errors import DocumentError, UnknownDocumentError
-from fovea.ingest.catalog import printable
-from fovea.ingest.files import locate, walk
 from fovea.ingest.records import Document
+from fovea.ingest.store.catalog import printable
+from fovea.ingest.store.files import locate, walk
 from fovea.paths import expanded
 from fovea.progress import OnProgress
 

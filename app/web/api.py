@@ -12,7 +12,7 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from pydantic import BaseModel, Field, create_model
 
 from fovea.answers import Event, Retrieved
-from fovea.ingest.readers import SUFFIXES
+from fovea.ingest.parsers import SUFFIXES
 from fovea.ingest.records import Document
 from fovea.settings import Settings
 from fovea.web import replies

@@ -16,7 +16,7 @@ from fovea.ingest.records import Document
 from fovea.progress import OnProgress
 from fovea.web.failures import sentence
 from fovea.web.service import Service
-from fovea.web.visit import Draft, Visit
+from fovea.web.session import Draft, SessionState
 
 _REDRAW_S = 0.08
 _OPEN_CONVERSATIONS = 8  # Each holds its earlier turns as the model read them.
@@ -29,28 +29,28 @@ class Chat:
         self._opening = threading.Lock()
 
     async def ask(
-        self, visit: Visit, draft: Draft, options: dict[str, Any]
+        self, session: SessionState, draft: Draft, options: dict[str, Any]
     ) -> AsyncGenerator[None]:
-        """Fill in the visit's draft until it is saved, yielding whenever it is worth redrawing."""
+        """Fill in the session's draft until it is saved, yielding whenever it is worth redrawing."""
         conversation: Conversation
 
         def start(documents: list[Document], progress: OnProgress) -> Iterator[Event]:
             nonlocal conversation
-            conversation = self._conversation(visit, documents)
+            conversation = self._conversation(session, documents)
             names = {document.name for document in documents}
-            pinned = [pin for pin in visit.pinned if pin[0] in names]
+            pinned = [pin for pin in session.pinned if pin[0] in names]
             return conversation.stream(
                 draft.question, documents=documents, pinned=pinned, progress=progress, **options
             )
 
         drawn = 0.0
         try:
-            ticked = await run_sync(self._ticked, visit)
+            ticked = await run_sync(self._ticked, session)
             async with aclosing(self._service.answer(ticked, start)) as events:
                 async for event in events:
                     if isinstance(event, Answer):
-                        self._keep(visit, draft, conversation)
-                    if visit.draft is not draft or draft.ending:
+                        self._keep(session, draft, conversation)
+                    if session.draft is not draft or draft.ending:
                         return
                     if isinstance(event, Retrieved):
                         draft.passages = event.passages
@@ -62,25 +62,25 @@ class Chat:
         except Exception as error:
             draft.ending, draft.failed = sentence(error), True
 
-    def _ticked(self, visit: Visit) -> list[str]:
+    def _ticked(self, session: SessionState) -> list[str]:
         """Ids, or none for the whole library, which may change until the question starts."""
         ids = [document.id for document in self._service.documents()]
-        ticked = [id for id in ids if id not in visit.unticked]
+        ticked = [id for id in ids if id not in session.unticked]
         if ids and not ticked:
             raise UsageError("No document is chosen. Tick at least one in the library.")
         return [] if ticked == ids else ticked
 
-    def _conversation(self, visit: Visit, documents: list[Document]) -> Conversation:
-        id = visit.conversation
+    def _conversation(self, session: SessionState, documents: list[Document]) -> Conversation:
+        id = session.conversation
         if id is None or all(saved.id != id for saved in self._library.conversations()):
             whole = len(documents) == len(self._library.documents())
             return self._library.chat(None if whole else documents)
         with self._opening:
             return self._open.get(id) or self._library.resume(id)
 
-    def _keep(self, visit: Visit, draft: Draft, conversation: Conversation) -> None:
+    def _keep(self, session: SessionState, draft: Draft, conversation: Conversation) -> None:
         assert conversation.id
         with self._opening:
             self._open[conversation.id] = conversation
-        if visit.draft is draft:
-            visit.conversation, visit.draft, visit.saved = conversation.id, None, draft
+        if session.draft is draft:
+            session.conversation, session.draft, session.saved = conversation.id, None, draft

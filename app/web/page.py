@@ -15,9 +15,9 @@ from fovea.web.actions import Actions
 from fovea.web.chat import Chat
 from fovea.web.review_tab import build_review_tab
 from fovea.web.service import Service
+from fovea.web.session import Draft, SessionState
 from fovea.web.theme import theme
 from fovea.web.views import Pane, Views
-from fovea.web.visit import Draft, Visit
 
 Updates = dict[Any, Any]  # from a component to its new value
 
@@ -38,7 +38,7 @@ class Page:
             fill_width=True,
             delete_cache=(_SWEEP_S, _KEEP_S),
         ) as self._blocks:
-            self._visit = gr.State(Visit())
+            self._session = gr.State(SessionState())
             self._pane("status")
             self._pane("notices")
             with gr.Tabs(elem_id="tabs"):
@@ -139,11 +139,11 @@ class Page:
     def _on(
         self, triggers: list[Any], handler: Callable[..., Any], *inputs: Any, **options: Any
     ) -> None:
-        """Handlers take the visit first. Only slow ones queue, and the service bounds those."""
+        """Handlers take the session first. Only slow ones queue, and the service bounds those."""
         gr.on(
             triggers,
             handler,
-            inputs=[self._visit, *inputs],
+            inputs=[self._session, *inputs],
             outputs=[*self._panes.values(), self._files, self._password, self._question],
             show_progress="hidden",
             api_visibility="private",
@@ -151,34 +151,36 @@ class Page:
             **{"queue": False, "trigger_mode": "multiple"} | options,
         )
 
-    def _draw(self, visit: Visit, panes: Iterable[Pane]) -> Updates:
-        return {self._panes[pane]: html for pane, html in self._views.draw(visit, panes).items()}
+    def _draw(self, session: SessionState, panes: Iterable[Pane]) -> Updates:
+        return {self._panes[pane]: html for pane, html in self._views.draw(session, panes).items()}
 
-    def _refresh(self, visit: Visit) -> Updates:
-        return self._draw(visit, _LIVE)
+    def _refresh(self, session: SessionState) -> Updates:
+        return self._draw(session, _LIVE)
 
-    def _on_filter(self, visit: Visit, text: str) -> Updates:
-        visit.filter = text
-        return self._draw(visit, ["shelf"])
+    def _on_filter(self, session: SessionState, text: str) -> Updates:
+        session.filter = text
+        return self._draw(session, ["shelf"])
 
-    async def _on_click(self, visit: Visit, event: gr.EventData) -> Updates:
-        changed = await self._actions.click(visit, event.click)
-        return await run_sync(self._draw, visit, (*changed, *_LIVE))
+    async def _on_click(self, session: SessionState, event: gr.EventData) -> Updates:
+        changed = await self._actions.click(session, event.click)
+        return await run_sync(self._draw, session, (*changed, *_LIVE))
 
-    async def _on_stop(self, visit: Visit) -> Updates:
-        return self._draw(visit, await self._actions.click(visit, {"action": "stop"}))
+    async def _on_stop(self, session: SessionState) -> Updates:
+        return self._draw(session, await self._actions.click(session, {"action": "stop"}))
 
-    async def _on_upload(self, visit: Visit, paths: list[str] | None) -> AsyncIterator[Updates]:
+    async def _on_upload(
+        self, session: SessionState, paths: list[str] | None
+    ) -> AsyncIterator[Updates]:
         yield {self._files: None}
-        await run_sync(self._actions.upload, visit, map(Path, paths or ()))
-        yield await run_sync(self._refresh, visit)
+        await run_sync(self._actions.upload, session, map(Path, paths or ()))
+        yield await run_sync(self._refresh, session)
 
-    def _on_password(self, visit: Visit, password: str) -> Updates:
-        self._actions.unlock(visit, password)
-        return self._refresh(visit) | {self._password: ""}
+    def _on_password(self, session: SessionState, password: str) -> Updates:
+        self._actions.unlock(session, password)
+        return self._refresh(session) | {self._password: ""}
 
     async def _on_ask(
-        self, visit: Visit, event: gr.EventData, typed: str, *values: Any
+        self, session: SessionState, event: gr.EventData, typed: str, *values: Any
     ) -> AsyncIterator[Updates]:
         options = dict(zip(self._settings, values, strict=True))
         options["temperature"] = options["temperature"] or None
@@ -190,12 +192,12 @@ class Page:
         else:
             question, cleared = typed.strip(), {self._question: ""}
         if question:
-            visit.draft = draft = Draft(question)
-            yield self._draw(visit, ["draft"]) | cleared
-            async with aclosing(self._chat.ask(visit, draft, options)) as steps:
+            session.draft = draft = Draft(question)
+            yield self._draw(session, ["draft"]) | cleared
+            async with aclosing(self._chat.ask(session, draft, options)) as steps:
                 async for _ in steps:
-                    yield self._draw(visit, ["draft"])
-        yield await run_sync(self._draw, visit, ("transcript", "draft", "history"))
+                    yield self._draw(session, ["draft"])
+        yield await run_sync(self._draw, session, ("transcript", "draft", "history"))
 
 
 def _controls(settings: Settings) -> dict[str, Any]:

@@ -10,12 +10,12 @@ import jinja2
 from fovea.answers import Citation
 from fovea.conversation import Turn
 from fovea.errors import DocumentError, FoveaError, PasswordError, UsageError
-from fovea.ingest.terms import content_terms
-from fovea.ingest.windows import sentences
+from fovea.ingest.search.terms import content_terms
+from fovea.ingest.search.windows import sentences
 from fovea.web import memory_map
 from fovea.web.failures import reworded, sentence
 from fovea.web.service import Service
-from fovea.web.visit import OpenWindow, Place, Visit
+from fovea.web.session import OpenWindow, Place, SessionState
 
 Pane = Literal[
     "status",
@@ -77,50 +77,50 @@ _TEMPLATES.globals |= {"maps": memory_map, "LISTED": _LISTED, "CARDS": _CARDS, "
 class Views:
     def __init__(self, service: Service) -> None:
         self._service, self._library = service, service.library
-        self._contents: dict[Pane, Callable[[Visit], dict[str, Any]]] = {
+        self._contents: dict[Pane, Callable[[SessionState], dict[str, Any]]] = {
             "notices": self._notices,
             "shelf": self._shelf,
-            "history": lambda visit: {"conversations": self._library.conversations()},
-            "welcome": lambda visit: {"names": [each.name for each in service.documents()]},
-            "transcript": lambda visit: {"turns": self._turns(visit)},
+            "history": lambda session: {"conversations": self._library.conversations()},
+            "welcome": lambda session: {"names": [each.name for each in service.documents()]},
+            "transcript": lambda session: {"turns": self._turns(session)},
             "viewer": self._viewer,
         }
 
-    def draw(self, visit: Visit, panes: Iterable[Pane]) -> dict[Pane, str]:
-        return {pane: self._draw(visit, pane) for pane in panes}
+    def draw(self, session: SessionState, panes: Iterable[Pane]) -> dict[Pane, str]:
+        return {pane: self._draw(session, pane) for pane in panes}
 
-    def _draw(self, visit: Visit, pane: Pane) -> str:
+    def _draw(self, session: SessionState, pane: Pane) -> str:
         try:
-            contents = self._contents[pane](visit) if pane in self._contents else {}
+            contents = self._contents[pane](session) if pane in self._contents else {}
         except FoveaError as error:
-            visit.tell(sentence(error), failed=True)
+            session.tell(sentence(error), failed=True)
             return ""
         return _TEMPLATES.get_template(f"{pane}.html").render(
-            visit=visit, service=self._service, settings=self._library.settings, **contents
+            session=session, service=self._service, settings=self._library.settings, **contents
         )
 
-    def _notices(self, visit: Visit) -> dict[str, Any]:
-        return {"notices": [each for each in visit.notices if each.until > time.monotonic()]}
+    def _notices(self, session: SessionState) -> dict[str, Any]:
+        return {"notices": [each for each in session.notices if each.until > time.monotonic()]}
 
-    def _shelf(self, visit: Visit) -> dict[str, Any]:
-        documents, wanted = self._library.documents(), visit.filter.strip().casefold()
+    def _shelf(self, session: SessionState) -> dict[str, Any]:
+        documents, wanted = self._library.documents(), session.filter.strip().casefold()
         return {
             "documents": documents,
             "matching": [each for each in documents if wanted in each.name.casefold()],
-            "ticked": sum(each.id not in visit.unticked for each in documents),
+            "ticked": sum(each.id not in session.unticked for each in documents),
         }
 
-    def _turns(self, visit: Visit) -> list[Turn]:
+    def _turns(self, session: SessionState) -> list[Turn]:
         try:
-            return self._library.resume(visit.conversation).turns if visit.conversation else []
+            return self._library.resume(session.conversation).turns if session.conversation else []
         except UsageError:  # Someone else has deleted it.
             return []
 
-    def _viewer(self, visit: Visit) -> dict[str, Any]:
-        if isinstance(visit.viewing, Place):
-            return {"place": self._place(visit.viewing)}
-        if isinstance(visit.viewing, OpenWindow):
-            return {"window": self._window(visit, visit.viewing)}
+    def _viewer(self, session: SessionState) -> dict[str, Any]:
+        if isinstance(session.viewing, Place):
+            return {"place": self._place(session.viewing)}
+        if isinstance(session.viewing, OpenWindow):
+            return {"window": self._window(session, session.viewing)}
         return {}
 
     def _place(self, place: Place) -> dict[str, Any]:
@@ -152,8 +152,8 @@ class Views:
             "after": after.rpartition(" ")[0] + " …" if len(after) == _CONTEXT else after,
         }
 
-    def _window(self, visit: Visit, opened: OpenWindow) -> dict[str, Any]:
-        turns = [] if opened.turn is None else self._turns(visit)[opened.turn :][:1]
+    def _window(self, session: SessionState, opened: OpenWindow) -> dict[str, Any]:
+        turns = [] if opened.turn is None else self._turns(session)[opened.turn :][:1]
         uses = [
             w for t in turns for w in t.answer.memory.windows if w.document == opened.document.name
         ]

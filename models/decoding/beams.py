@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from fovea.models.chat import ChatFormat
-from fovea.models.context import Context
-from fovea.models.decoding.search import Completion, Prompt, Search, Step
+from fovea.models.architectures.cache import KVCache
+from fovea.models.decoding.generation import Completion, Generation, Prompt, Step
+from fovea.models.runtime.chat import ChatFormat
 from fovea.settings import Settings
 
 _STEPS_AHEAD = 8
@@ -22,7 +22,7 @@ class _Beam:
     slots: tuple[int, ...] = ()  # where its tokens lie in the shared context
 
 
-class BeamSearch(Search):
+class BeamSearch(Generation):
     """All beams live in one context. Choosing among them changes masks and moves no KV.
 
     Beams share most of their past, so the room for one answer seldom has to grow.
@@ -37,7 +37,7 @@ class BeamSearch(Search):
     def running(self) -> Sequence[tuple[int, ...]]:
         return [beam.tokens for beam in self._beams]
 
-    def step(self, context: Context) -> Step:
+    def step(self, context: KVCache) -> Step:
         if context.room < len(self._beams):
             self._drop_dead_ends(context)
         placed = enumerate(self._beams, start=context.length)
@@ -79,7 +79,7 @@ class BeamSearch(Search):
             self.completions = self._finished[: self.settings.n_best]
             self.text = self.completions[0].text
 
-    def _drop_dead_ends(self, context: Context) -> None:
+    def _drop_dead_ends(self, context: KVCache) -> None:
         live = sorted({slot for beam in self._beams for slot in beam.slots})
         context.keep(self.prompt_slots, live, room=self.settings.beams * _STEPS_AHEAD)
         moved = {slot: place for place, slot in enumerate(live, start=self.prompt_slots)}

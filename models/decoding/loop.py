@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from fovea.models.context import Context
+from fovea.models.architectures.cache import KVCache
+from fovea.models.architectures.network import CHUNK, Adapter, Network
 from fovea.models.decoding.beams import BeamSearch
-from fovea.models.decoding.replay import Replay, record
-from fovea.models.decoding.search import Prompt, Search, Step
-from fovea.models.decoding.single import SingleSearch
-from fovea.models.model import LanguageModel, PlainModel
-from fovea.models.network import CHUNK, Adapter, Network
+from fovea.models.decoding.generation import Generation, Prompt, Step
+from fovea.models.decoding.graphs import GraphRunner, record
+from fovea.models.decoding.single import SingleGeneration
+from fovea.models.runtime.model import LanguageModel, PlainModel
 from fovea.settings import Settings
 
 _RECORD_AFTER = 12  # tokens
@@ -32,8 +32,8 @@ class Decoder:
         settings: Settings,
         adapter: Adapter | None = None,
     ) -> None:
-        strategy = BeamSearch if settings.beams > 1 else SingleSearch
-        self.searches: list[Search] = [strategy(model.chat, p, settings) for p in prompts]
+        strategy = BeamSearch if settings.beams > 1 else SingleGeneration
+        self.searches: list[Generation] = [strategy(model.chat, p, settings) for p in prompts]
         self._run: _OwnPasses | _PlainPasses = (
             _PlainPasses(model)
             if isinstance(model, PlainModel)
@@ -58,10 +58,10 @@ class _OwnPasses:
 
     def __init__(self, network: Network, adapter: Adapter | None) -> None:
         self._network, self._adapter = network, adapter
-        self._contexts: dict[Search, Context] = {}
-        self._replay: Replay | None = None
+        self._contexts: dict[Generation, KVCache] = {}
+        self._replay: GraphRunner | None = None
 
-    def __call__(self, searches: Sequence[Search]) -> Sequence[Tensor]:
+    def __call__(self, searches: Sequence[Generation]) -> Sequence[Tensor]:
         network = self._network
         self._contexts = {s: self._contexts.get(s) or self._assemble(s) for s in searches}
         steps = [_next_step(search, context) for search, context in self._contexts.items()]
@@ -74,7 +74,7 @@ class _OwnPasses:
         logits = network.logits(scored) if len(scored) else scored
         return torch.split(logits, [step.scored for step in steps])
 
-    def _replay_for(self, search: Search, step: Step) -> Replay | None:
+    def _replay_for(self, search: Generation, step: Step) -> GraphRunner | None:
         """A recorded pass, once a lone answer on one GPU is long enough to repay recording."""
         context = step.feed.context
         if len(step.tokens) > 1 or search.settings.beams > 1:
@@ -83,13 +83,13 @@ class _OwnPasses:
             self._replay = record(self._network, context, self._adapter)
         return self._replay
 
-    def _assemble(self, search: Search) -> Context:
+    def _assemble(self, search: Generation) -> KVCache:
         prompt, settings = search.prompt, search.settings
         room = len(prompt.tokens) + settings.max_tokens
-        return Context(self._network.geometry, prompt.memory, room, prompt.bias)
+        return KVCache(self._network.geometry, prompt.memory, room, prompt.bias)
 
 
-def _next_step(search: Search, context: Context) -> Step:
+def _next_step(search: Generation, context: KVCache) -> Step:
     unread = search.prompt_slots - context.length
     if unread <= 0:
         return search.step(context)
@@ -102,12 +102,12 @@ class _PlainPasses:
 
     def __init__(self, model: PlainModel) -> None:
         self._model = model
-        self._caches: dict[Search, tuple[Any, list[tuple[int, ...]]]] = {}
+        self._caches: dict[Generation, tuple[Any, list[tuple[int, ...]]]] = {}
 
-    def __call__(self, searches: Sequence[Search]) -> Sequence[Tensor]:
+    def __call__(self, searches: Sequence[Generation]) -> Sequence[Tensor]:
         return [self._pass(search) for search in searches]
 
-    def _pass(self, search: Search) -> Tensor:
+    def _pass(self, search: Generation) -> Tensor:
         model, answers = self._model, list(search.running)
         cache, previous = self._caches.get(search, (None, []))
         if cache is None:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from fovea.models.chat import ChatFormat
-from fovea.models.context import Context
-from fovea.models.decoding.search import Completion, Prompt, Search, Step
+from fovea.models.architectures.cache import KVCache
+from fovea.models.decoding.generation import Completion, Generation, Prompt, Step
 from fovea.models.decoding.stops import safe_to_show
+from fovea.models.runtime.chat import ChatFormat
 from fovea.settings import Settings
 
 _DRAFT = 7  # A step is bound by reading the weights: eight tokens cost little more than one.
 _MATCH = 4
 
 
-class SingleSearch(Search):
+class SingleGeneration(Generation):
     """One answer. A drafted token counts only if it is the very token that is then chosen."""
 
     def __init__(self, chat: ChatFormat, prompt: Prompt, settings: Settings) -> None:
@@ -27,7 +27,7 @@ class SingleSearch(Search):
     def running(self) -> Sequence[tuple[int, ...]]:
         return [tuple(self._tokens)]
 
-    def step(self, context: Context) -> Step:
+    def step(self, context: KVCache) -> Step:
         context.length = self.prompt_slots + len(self._tokens) - 1  # Forget rejected drafts.
         room = self.settings.max_tokens - len(self._tokens) - 1
         self._draft = draft(self.prompt.source, self._tokens)[:room]

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fovea.models.context import Context
-from fovea.models.decoding.search import Prompt
-from fovea.models.network import Network
-from fovea.models.reader import Reader
+from fovea.models.adapters.reader import ReaderAdapter
+from fovea.models.architectures.cache import KVCache
+from fovea.models.architectures.network import Network
+from fovea.models.decoding.generation import Prompt
 
 
-def learning_rates(reader: Reader, rate: float) -> list[dict[str, Any]]:
+def learning_rates(reader: ReaderAdapter, rate: float) -> list[dict[str, Any]]:
     """`rate` is that of the half of each update that starts at zero (LoRA+, arXiv 2402.12354)."""
     return [
         {"params": list(reader.up.values()), "lr": rate},
@@ -23,7 +23,7 @@ def learning_rates(reader: Reader, rate: float) -> list[dict[str, Any]]:
 
 
 def answer_loss(
-    network: Network, reader: Reader, prompts: Sequence[Prompt], answers: Sequence[list[int]]
+    network: Network, reader: ReaderAdapter, prompts: Sequence[Prompt], answers: Sequence[list[int]]
 ) -> Tensor:
     """The sum of the answers' negative log-likelihoods, each over the root of its length.
 
@@ -37,7 +37,7 @@ def answer_loss(
 
 @torch.no_grad()
 def leads_of(
-    token: int, network: Network, reader: Reader, prompts: Sequence[Prompt]
+    token: int, network: Network, reader: ReaderAdapter, prompts: Sequence[Prompt]
 ) -> list[float]:
     """By how much `token` is ahead of every other way to open each answer."""
     logits = _logits(network, reader, prompts, [[] for _ in prompts])
@@ -46,12 +46,12 @@ def leads_of(
 
 
 def _logits(
-    network: Network, reader: Reader, prompts: Sequence[Prompt], given: Sequence[list[int]]
+    network: Network, reader: ReaderAdapter, prompts: Sequence[Prompt], given: Sequence[list[int]]
 ) -> Tensor:
     """For each prompt in turn, the logits after it and after each of its `given` tokens."""
     rows = [prompt.tokens + tokens for prompt, tokens in zip(prompts, given, strict=True)]
     feeds = [
-        Context(network.geometry, prompt.memory, len(tokens), prompt.bias).feed(len(tokens))
+        KVCache(network.geometry, prompt.memory, len(tokens), prompt.bias).feed(len(tokens))
         for prompt, tokens in zip(prompts, rows, strict=True)
     ]
     embedded = network.embed([token for tokens in rows for token in tokens])

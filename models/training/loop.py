@@ -13,7 +13,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from fovea.errors import ModelError, UsageError
-from fovea.models.context import Geometry
+from fovea.models.architectures.cache import Geometry
 
 _SAVE_EVERY = 10
 _WARM_UP = 0.04

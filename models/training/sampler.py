@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 
-from fovea.models.beacon.options import Grouping, Order
+from fovea.models.adapters.beacon.options import Grouping, Order
 
 
 def batches(

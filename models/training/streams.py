@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from fovea.models.beacon.schedule import Schedule
-from fovea.models.beacon.stream import Stream
-from fovea.models.beacon.weights import Beacons
-from fovea.models.model import LanguageModel
-from fovea.models.network import CHUNK, Network
+from fovea.models.adapters.beacon.schedule import Schedule
+from fovea.models.adapters.beacon.stream import Stream
+from fovea.models.adapters.beacon.weights import Beacons
+from fovea.models.architectures.network import CHUNK, Network
+from fovea.models.runtime.model import LanguageModel
 
 # Multiples of the given rate. At its default, whole projections get the published 5e-5.
 _RATES = {"up": 1, "down": 1 / 8, "embedding": 1 / 8, "weight": 1 / 60, "bias": 1 / 60}

@@ -8,8 +8,8 @@ import torch
 
 import fovea
 from fovea.errors import DocumentError, ModelError, UnknownDocumentError, UsageError
-from fovea.models import vault
-from fovea.models.kv import KV
+from fovea.models.architectures.kv import KV
+from fovea.models.memory import store as kv_store
 from tests import tiny
 
 FACT = "The boiler is serviced every October by Hartley."
@@ -90,8 +90,8 @@ def test_the_condensed_windows_reach_the_logits(library, lease):
     library.add(lease)
     before = library.ask(QUESTION, logprobs=True)
     for path in library.folder.rglob("coarse/*"):
-        kv = vault.read(path)
-        vault.write(path, KV(kv.keys.clone(), -kv.values))
+        kv = kv_store.read(path)
+        kv_store.write(path, KV(kv.keys.clone(), -kv.values))
     library.close()
     assert trace(library.ask(QUESTION, logprobs=True)) != trace(before)
 

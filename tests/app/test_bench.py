@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from fovea.bench import condensers, generation, length, start
+from fovea.research.bench import condensers, generation, length, start
 from fovea.settings import Settings
 from tests import tiny
 from tests.ingest.shelf import run_fovea

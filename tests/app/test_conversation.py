@@ -1,8 +1,8 @@
 import pytest
 
-from fovea.asking.history import History
 from fovea.conversation import in_full
 from fovea.errors import FoveaError
+from fovea.qa.history import History
 from tests import tiny
 
 CUSTOMER = "The customer terminates with ninety days of warning."

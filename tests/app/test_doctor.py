@@ -10,7 +10,7 @@ import pytest
 import fovea
 from fovea import doctor
 from fovea.errors import LibraryError
-from fovea.models import vault
+from fovea.models.memory import store as kv_store
 from tests import tiny
 from tests.ingest.fixtures import pdf
 from tests.ingest.shelf import SECRET, contents, run_fovea, traces, write
@@ -132,7 +132,7 @@ def test_harmed_memory_changes_no_answer_even_without_the_doctor(library, lease,
 def test_a_disk_that_fills_while_condensing_loses_nothing(library, lease, tmp_path, monkeypatch):
     expected, whole = answer_afresh(library), memory_files(library)
     library.remove(lease)
-    save, room = vault.save_file, iter(range(len(whole) // 2))
+    save, room = kv_store.save_file, iter(range(len(whole) // 2))
 
     def save_until_full(tensors, path, metadata):
         save(tensors, path, metadata)
@@ -141,7 +141,7 @@ def test_a_disk_that_fills_while_condensing_loses_nothing(library, lease, tmp_pa
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as full:
-        full.setattr(vault, "save_file", save_until_full)
+        full.setattr(kv_store, "save_file", save_until_full)
         with pytest.raises(LibraryError, match="Free some disk space"):
             library.add(tmp_path / "lease.txt")
     assert library.search(QUESTION)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from fovea.asking.cues import cues
-from fovea.models.decoding.single import SingleSearch
+from fovea.models.decoding.single import SingleGeneration
+from fovea.qa.cues import cues
 
 TEXT = (
     "The tenant pays the rent monthly. The deposit is 1,250 pounds.\f"
@@ -19,14 +19,14 @@ def reply(library, tmp_path, monkeypatch):
     """Ask a question, and have the model write the given text."""
     (tmp_path / "lease.txt").write_text(TEXT)
     library.add(tmp_path / "lease.txt")
-    advance = SingleSearch.advance
+    advance = SingleGeneration.advance
 
     def ask(question, text):
         def scripted(search, logits):
             script = [*search.chat.encode(text), 2]
             advance(search, torch.eye(448)[script[len(search.running[0])]][None])
 
-        monkeypatch.setattr(SingleSearch, "advance", scripted)
+        monkeypatch.setattr(SingleGeneration, "advance", scripted)
         _, *pieces, answer = library.stream(question, max_tokens=200)
         assert "".join(pieces) == answer.text
         return answer

@@ -5,10 +5,10 @@ import threading
 import pytest
 import torch
 
-from fovea.asking import engine
-from fovea.asking.turnstile import Turnstile
 from fovea.errors import ModelError
-from fovea.models.network import Network
+from fovea.models.architectures.network import Network
+from fovea.serving import engine
+from fovea.serving.scheduler import Turnstile
 from tests import tiny
 
 

@@ -9,9 +9,9 @@ from importlib import resources
 import pytest
 
 import fovea
-from fovea.models.condensers import load_condenser
-from fovea.models.gap import losses_by_ratio
-from fovea.models.windows import Window
+from fovea.models.memory.condensers import load_condenser
+from fovea.models.memory.windows import Window
+from fovea.models.training.gap import losses_by_ratio
 from fovea.settings import CPU_MODEL
 
 SAMPLE = resources.files("fovea.assets") / "supply-agreement.pdf"

@@ -5,8 +5,8 @@ from itertools import islice, pairwise
 
 import pytest
 
-from fovea.asking.scope import Scope
-from fovea.models.windows import Window
+from fovea.models.memory.windows import Window
+from fovea.qa.scope import Scope
 from tests import tiny
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fovea.ingest.store import Store
+from fovea.ingest.store.store import Store
 
 
 @pytest.fixture

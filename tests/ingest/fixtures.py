@@ -9,7 +9,7 @@ from pypdf.generic import DecodedStreamObject, NameObject
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from fovea.ingest import readers
+from fovea.ingest import parsers
 from fovea.ingest.limits import Limits
 
 _OFFICE = "http://schemas.openxmlformats.org"
@@ -19,7 +19,7 @@ _WORD = (
 
 
 def read(path, password=None, **limits):
-    return readers.read(path, password=password, limits=Limits(**limits))
+    return parsers.read(path, password=password, limits=Limits(**limits))
 
 
 def page_texts(content):

@@ -1,4 +1,4 @@
-from fovea.bench import indexing
+from fovea.research.bench import indexing
 
 
 def test_the_benchmark_gives_every_row_at_the_sizes_asked_for():

@@ -1,8 +1,8 @@
 import pytest
 
 from fovea.errors import UsageError
-from fovea.ingest.conversations import Turn
-from fovea.ingest.store import Store
+from fovea.ingest.store.conversations import Turn
+from fovea.ingest.store.store import Store
 from tests.ingest.shelf import SECRET, traces, write
 
 QUOTING = {"answer": SECRET, "status": "answered", "citations": [{"quote": f"It is {SECRET}."}]}

@@ -13,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fovea.errors import LibraryError
-from fovea.ingest.catalog import Catalog
-from fovea.ingest.store import Store
+from fovea.ingest.store.catalog import Catalog
+from fovea.ingest.store.store import Store
 from tests.ingest.fixtures import pdf
 from tests.ingest.shelf import SECRET, contents, found, names, prose, secret_pdf, traces, write
 

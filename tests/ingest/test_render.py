@@ -7,7 +7,7 @@ from PIL import Image
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from fovea.errors import DocumentError, PasswordError, UsageError
-from fovea.ingest.readers.pdf import ocr
+from fovea.ingest.parsers.pdf import ocr
 from fovea.ingest.render import render_page
 from tests.ingest.fixtures import edit, lock, pdf, read, scan, write
 

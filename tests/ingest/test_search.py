@@ -3,8 +3,8 @@ import math
 import pytest
 
 from fovea.errors import UsageError
-from fovea.ingest import search
-from fovea.ingest.store import Store
+from fovea.ingest.store import bm25
+from fovea.ingest.store.store import Store
 from tests.ingest.fixtures import pdf
 from tests.ingest.shelf import found, prose, write
 
@@ -12,8 +12,8 @@ from tests.ingest.shelf import found, prose, write
 @pytest.fixture(params=["whole", "narrowed"], autouse=True)
 def either_way(request, monkeypatch):
     if request.param == "narrowed":
-        monkeypatch.setattr(search, "_SCORED_WHOLE", 0)
-        monkeypatch.setattr(search, "_POSTINGS", 3)
+        monkeypatch.setattr(bm25, "_SCORED_WHOLE", 0)
+        monkeypatch.setattr(bm25, "_POSTINGS", 3)
 
 
 @pytest.fixture

@@ -15,17 +15,18 @@ from fovea.errors import (
     UnknownDocumentError,
     UsageError,
 )
-from fovea.ingest import database, readers, schema
+from fovea.ingest import parsers
 from fovea.ingest.limits import Limits
 from fovea.ingest.records import Heading
-from fovea.ingest.store import Store
+from fovea.ingest.store import database, schema
+from fovea.ingest.store.store import Store
 from tests.ingest.fixtures import lock, pdf
 from tests.ingest.shelf import SECRET, contents, found, names, prose, secret_pdf, traces, write
 
 
 def test_a_document_is_stored_as_it_was_read(store, tmp_path):
     path = pdf(tmp_path / "a.pdf", "First page.", "", "Third page.")
-    content = readers.read(path, limits=Limits())
+    content = parsers.read(path, limits=Limits())
     document = store.add(path)
     assert Store(store.folder).documents() == [document]
     assert store.text(document) == content.text
@@ -60,7 +61,7 @@ def test_adding_again_parses_and_writes_nothing(store, tmp_path, monkeypatch):
     path = write(tmp_path / "a.txt", prose(1))
     document = store.add(path, stride=400)
     before = contents(store.folder)
-    monkeypatch.delattr(readers, "read")
+    monkeypatch.delattr(parsers, "read")
     assert store.add(path) == store.add(path, stride=400) == document
     assert contents(store.folder) == before
 
@@ -70,7 +71,7 @@ def test_a_new_stride_cuts_the_stored_text_again(store, tmp_path, monkeypatch):
     coarse = store.add(path)
     text = store.text(coarse)
     store.search("boiler", None, 1)
-    monkeypatch.delattr(readers, "read")
+    monkeypatch.delattr(parsers, "read")
     fine = store.add(path, stride=200)
     assert fine.windows == len(store.windows(fine)) > 3 * coarse.windows
     assert store.text(fine) == text
@@ -179,8 +180,8 @@ def test_a_failed_add_changes_nothing(store, tmp_path):
 
 
 def test_a_file_that_changes_while_it_is_read_is_refused(store, tmp_path, monkeypatch):
-    read = readers.read
-    monkeypatch.setattr(readers, "read", lambda path, **how: read(write(path, "Longer."), **how))
+    read = parsers.read
+    monkeypatch.setattr(parsers, "read", lambda path, **how: read(write(path, "Longer."), **how))
     with pytest.raises(DocumentError, match="changed while"):
         store.add(write(tmp_path / "a.txt", "Short."))
     assert store.documents() == []
@@ -252,7 +253,7 @@ def test_an_older_library_is_migrated_when_it_is_read(store, tmp_path, monkeypat
 def test_listing_and_searching_import_nothing_heavy(store, tmp_path):
     store.add(write(tmp_path / "a.txt", "Rent."))
     program = (
-        "import sys; from fovea.ingest.store import Store; store = Store(sys.argv[1]);"
+        "import sys; from fovea.ingest.store.store import Store; store = Store(sys.argv[1]);"
         "assert store.search('rent', store.documents(), 1);"
         "assert not {'torch', 'pandas', 'sqlite_utils', 'pypdf'} & set(sys.modules)"
     )

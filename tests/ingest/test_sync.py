@@ -5,8 +5,8 @@ import numpy
 import pytest
 from PIL import Image, ImageDraw
 
-from fovea.ingest.readers.pdf import ocr
-from fovea.ingest.store import Store
+from fovea.ingest.parsers.pdf import ocr
+from fovea.ingest.store.store import Store
 from tests.ingest.fixtures import pdf
 from tests.ingest.shelf import SECRET, found, names, traces, write
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fovea.ingest.languages import detect
-from fovea.ingest.terms import content_terms, terms
+from fovea.ingest.search.languages import detect
+from fovea.ingest.search.terms import content_terms, terms
 
 
 @pytest.mark.parametrize(

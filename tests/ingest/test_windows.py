@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fovea.ingest.windows import cut, sentences
+from fovea.ingest.search.windows import cut, sentences
 from tests.ingest.shelf import prose
 
 awkward_text = st.text(st.sampled_from('ab A1.!?\n\t|-#)"。中ก\u0301😀'), max_size=600)

@@ -3,14 +3,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fovea.models.context import Context
+from fovea.models.architectures.cache import KVCache
 from fovea.models.decoding import loop
+from fovea.models.decoding.generation import Prompt
+from fovea.models.decoding.graphs import GraphRunner
 from fovea.models.decoding.loop import Decoder
-from fovea.models.decoding.replay import Replay
-from fovea.models.decoding.search import Prompt
-from fovea.models.decoding.single import SingleSearch
+from fovea.models.decoding.single import SingleGeneration
 from fovea.models.decoding.stops import before_stop, safe_to_show
-from fovea.models.model import prefix_tokens
+from fovea.models.runtime.model import prefix_tokens
 from fovea.settings import Settings
 from tests import tiny
 
@@ -77,10 +77,10 @@ def test_four_beams_share_the_memory_of_one(model, monkeypatch):
     contexts = []
 
     def measured(*arguments):
-        contexts.append(Context(*arguments))
+        contexts.append(KVCache(*arguments))
         return contexts[-1]
 
-    monkeypatch.setattr(loop, "Context", measured)
+    monkeypatch.setattr(loop, "KVCache", measured)
     for beams in (1, 4):
         best(model, prompt_for(model, size=800), beams=beams, max_tokens=Settings().max_tokens)
     assert len(contexts) == 2
@@ -123,7 +123,7 @@ def test_the_narrowest_sample_is_greedy(model, options):
 
 
 def test_samples_follow_the_tempered_distribution(model):
-    search = SingleSearch(
+    search = SingleGeneration(
         model.chat, Prompt([], []), Settings(temperature=2.0, seed=0, max_tokens=600)
     )
     logits = torch.full((1, 448), -torch.inf)
@@ -142,7 +142,7 @@ def test_a_repetition_penalty_stops_repeats(model):
 
 def spell(model, text, **options):
     """What a listener sees while the model writes `text` and ends, and the completion."""
-    search, shown = SingleSearch(model.chat, Prompt([], []), Settings(**options)), []
+    search, shown = SingleGeneration(model.chat, Prompt([], []), Settings(**options)), []
     for token in [*model.chat.encode(text), 2]:
         if not search.completions:
             search.advance(torch.eye(448)[token][None])
@@ -188,7 +188,7 @@ def test_passes_of_fixed_shape_give_the_same_answer(model, monkeypatch):
     expected = best(model, prompt_for(model, bias=bias), max_tokens=40)
 
     def unrecorded(*arguments):
-        replays.append(Replay(*arguments))
+        replays.append(GraphRunner(*arguments))
         return replays[-1]
 
     monkeypatch.setattr(loop, "record", unrecorded)

@@ -8,11 +8,11 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from fovea.errors import FoveaError, ModelError
-from fovea.models import devices, loading
-from fovea.models.chat import ChatFormat
+from fovea.models.decoding.generation import Prompt
 from fovea.models.decoding.loop import Decoder
-from fovea.models.decoding.search import Prompt
-from fovea.models.model import LanguageModel, prefix_tokens
+from fovea.models.runtime import devices, loading
+from fovea.models.runtime.chat import ChatFormat
+from fovea.models.runtime.model import LanguageModel, prefix_tokens
 from fovea.settings import CPU_MODEL, Settings
 from tests import tiny
 

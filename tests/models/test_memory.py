@@ -8,15 +8,15 @@ import pytest
 import torch
 
 from fovea.errors import LibraryError
-from fovea.models.beacon.layout import Layout
-from fovea.models.beacon.weights import Beacons, Card
-from fovea.models.condensers import load_condenser
-from fovea.models.condensers.beacon import Beacon
-from fovea.models.memory import DocumentMemory
-from fovea.models.plan import slots
-from fovea.models.shelf import Quota
-from fovea.models.vault import Vault
-from fovea.models.windows import Window, tokenise
+from fovea.models.adapters.beacon.layout import Layout
+from fovea.models.adapters.beacon.weights import Beacons, Card
+from fovea.models.memory.condensers import load_condenser
+from fovea.models.memory.condensers.beacon import Beacon
+from fovea.models.memory.document import DocumentMemory
+from fovea.models.memory.layout import Quota
+from fovea.models.memory.plan import slots
+from fovea.models.memory.store import KVStore
+from fovea.models.memory.windows import Window, tokenise
 from fovea.settings import Settings
 from tests import tiny
 
@@ -42,8 +42,8 @@ class Counting:
 
 
 def remember(model, folder, condenser=None, windows=WINDOWS, limit=10**9):
-    vault = Vault(Quota(folder, limit), torch.device("cpu"))
-    return DocumentMemory(model, condenser or Counting(model), vault, folder, windows)
+    kv_store = KVStore(Quota(folder, limit), torch.device("cpu"))
+    return DocumentMemory(model, condenser or Counting(model), kv_store, folder, windows)
 
 
 def fill(memory):
@@ -85,7 +85,7 @@ def test_windows_read_together_equal_windows_read_alone(condenser):
 def test_every_condenser_gives_for_a_miss_what_it_stored(model, condenser, tmp_path):
     memory = fill(remember(model, tmp_path, condenser))
     hit = memory.recall(1, 2, SETTINGS).to("cpu", torch.float32)
-    shutil.rmtree(memory.shelf.folder / "fine")
+    shutil.rmtree(memory.layout.folder / "fine")
     assert same(memory.recall(1, 2, SETTINGS).to("cpu", torch.float32), hit)
 
 

@@ -6,12 +6,12 @@ import transformers
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from fovea.errors import UsageError
-from fovea.models.context import Context, Feed
-from fovea.models.int8 import Int8Linear, int8_available
-from fovea.models.kv import KV
-from fovea.models.linear import Linear
-from fovea.models.model import prefix_tokens
-from fovea.models.network import Network
+from fovea.models.architectures.cache import AttentionInput, KVCache
+from fovea.models.architectures.int8 import Int8Linear, int8_available
+from fovea.models.architectures.kv import KV
+from fovea.models.architectures.linear import Linear
+from fovea.models.architectures.network import Network
+from fovea.models.runtime.model import prefix_tokens
 from tests import tiny
 
 SCALINGS = {
@@ -32,7 +32,7 @@ needs_int8 = pytest.mark.skipif(not int8_available(), reason="needs an x86 proce
 @torch.no_grad()
 def logits_behind(model, memory, tokens, bias=None):
     network = model.network
-    context = Context(network.geometry, memory, len(tokens), bias)
+    context = KVCache(network.geometry, memory, len(tokens), bias)
     hidden = network.forward(network.embed(tokens), [context.feed(len(tokens))]).hidden
     return network.logits(hidden)
 
@@ -81,7 +81,7 @@ def test_a_bias_of_minus_infinity_hides_slots(model):
 def test_the_training_pass_equals_the_serving_pass(model):
     network, memory, question = model.network, assembled(model, [tiny.tokens(30)]), tiny.tokens(5)
     bias = torch.randn(2, 2, sum(map(len, memory)))
-    feed = Context(network.geometry, memory, 5, bias).feed(5)
+    feed = KVCache(network.geometry, memory, 5, bias).feed(5)
     trained = network.logits(network.forward(network.embed(question), [feed]).hidden)
     torch.testing.assert_close(trained, logits_behind(model, memory, question, bias))
 
@@ -110,8 +110,8 @@ def test_layers_may_lie_on_different_devices():
             source.model.layers[1] = transformers.LlamaForCausalLM(config).model.layers[1]
         network = Network(source)
         stored = KV(torch.zeros(2, 2, 5, 8), torch.zeros(2, 2, 5, 8))
-        context = Context(network.geometry, [stored], 1, torch.zeros(2, 2, 5))
-        feed = Feed(
+        context = KVCache(network.geometry, [stored], 1, torch.zeros(2, 2, 5))
+        feed = AttentionInput(
             context, torch.full([1], 5, device="meta:1"), torch.zeros(1, 6, device="meta:1")
         )
         result = network.forward(network.embeddings[:1], [feed])

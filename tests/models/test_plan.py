@@ -3,7 +3,7 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fovea.models.plan import plan, slots
+from fovea.models.memory.plan import plan, slots
 
 RATIOS = st.sampled_from([1, 2, 3, 4, 8, 16, 64, 128])
 WINDOWS = st.lists(st.tuples(st.integers(1, 600), RATIOS), max_size=40)

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from fovea.errors import UsageError
-from fovea.models.model import prefix_tokens
-from fovea.models.sink import SinkCache
+from fovea.models.memory.sink import SinkCache
+from fovea.models.runtime.model import prefix_tokens
 from tests import tiny
 
 FEEDS = [[1] * 90, [90], [5, 1, 1, 70, 1, 12], [200, 1]]

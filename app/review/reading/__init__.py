@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from fovea.errors import DocumentError, UsageError
-from fovea.ingest.files import unreadable
-from fovea.ingest.readers.text import decode
+from fovea.ingest.parsers.text import decode
+from fovea.ingest.store.files import unreadable
 from fovea.paths import expanded
 from fovea.review.reading import records, text
 from fovea.review.reading.rows import Row, Unclear, visible

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
-from fovea.ingest.readers import SUFFIXES
+from fovea.ingest.parsers import SUFFIXES
 from fovea.review.reading.rows import Row, Unclear, columns, field_of
 
 Record = tuple[str, Sequence[str]]  # a place, such as "line 3", and its tidied cells

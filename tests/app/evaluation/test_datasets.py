@@ -4,8 +4,8 @@ import random
 import pytest
 
 from fovea.errors import DocumentError, UsageError
-from fovea.evaluation.datasets import Item, QuestionSet, read_questions, split_of
-from fovea.evaluation.sample import Sample
+from fovea.research.evaluation.datasets import Item, QuestionSet, read_questions, split_of
+from fovea.research.evaluation.sample import Sample
 
 GOOD = {"id": "new", "document": "alpha.txt", "question": "Why?", "answers": ["So."]}
 

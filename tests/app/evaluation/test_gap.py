@@ -4,12 +4,12 @@ from PIL import Image
 from torch.nn import functional as F
 
 from fovea.errors import DocumentError
-from fovea.models.beacon.files import save_beacons
-from fovea.models.beacon.weights import Beacons, Card
-from fovea.models.condensers import load_condenser
-from fovea.models.gap import loss_behind, losses_by_ratio
-from fovea.models.model import prefix_tokens
-from fovea.models.windows import Window
+from fovea.models.adapters.beacon.files import save_beacons
+from fovea.models.adapters.beacon.weights import Beacons, Card
+from fovea.models.memory.condensers import load_condenser
+from fovea.models.memory.windows import Window
+from fovea.models.runtime.model import prefix_tokens
+from fovea.models.training.gap import loss_behind, losses_by_ratio
 from tests import tiny
 
 

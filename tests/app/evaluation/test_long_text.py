@@ -4,9 +4,9 @@ from PIL import Image
 from torch.nn import functional as F
 
 from fovea.errors import DocumentError, UsageError
-from fovea.models.loading import load
-from fovea.models.model import prefix_tokens
-from fovea.models.perplexity import Text, measure, method_for
+from fovea.models.runtime.loading import load
+from fovea.models.runtime.model import prefix_tokens
+from fovea.models.training.perplexity import Text, measure, method_for
 from fovea.settings import Settings
 from tests import tiny
 

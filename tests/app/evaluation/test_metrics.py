@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fovea.evaluation import metrics
+from fovea.research.evaluation import metrics
 
 
 @pytest.mark.parametrize(

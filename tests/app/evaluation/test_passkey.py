@@ -5,7 +5,7 @@ from PIL import Image
 
 import fovea
 from fovea.answers import Answer
-from fovea.evaluation.passkey import QUESTION, Trial
+from fovea.research.evaluation.passkey import QUESTION, Trial
 
 
 @pytest.mark.parametrize("depth", [0, 30, 100])

@@ -6,13 +6,13 @@ import pytest
 import fovea
 from fovea.answers import Answer, Citation, MemoryUse, WindowUse
 from fovea.errors import UsageError
-from fovea.evaluation.journal import Journal
-from fovea.evaluation.predictions import Stored
-from fovea.evaluation.systems import parse_systems
-from fovea.models.loading import load
-from fovea.models.memory import DocumentMemory
-from fovea.models.reader import Reader, ReaderCard
-from fovea.models.trained import fingerprint
+from fovea.models.adapters.reader import ReaderAdapter, ReaderCard
+from fovea.models.adapters.trained import fingerprint
+from fovea.models.memory.document import DocumentMemory
+from fovea.models.runtime.loading import load
+from fovea.research.evaluation.journal import Journal
+from fovea.research.evaluation.predictions import Stored
+from fovea.research.evaluation.systems import parse_systems
 from fovea.settings import Settings
 from tests import tiny
 
@@ -94,7 +94,7 @@ def test_a_change_redoes_only_the_systems_that_it_alters(run, lines, question_se
     network, path = load(Settings(model=tiny_model)).network, question_set / "reader.safetensors"
     flags = question_set, *SMALL, "--limit", 1, "--systems", "rag,fovea", "--reader", path
     for _ in range(2):
-        Reader(network, ReaderCard("tiny", fingerprint(network), 2)).save(path)
+        ReaderAdapter(network, ReaderCard("tiny", fingerprint(network), 2)).save(path)
         run(*flags)
     run(*flags, "--high-ratio", 16)
     assert Counter(line["system"] for line in lines("predictions")) == {"rag": 1, "fovea": 3}

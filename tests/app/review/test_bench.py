@@ -1,6 +1,6 @@
 from itertools import count
 
-from fovea.bench.review import measure
+from fovea.research.bench.review import measure
 
 
 def test_the_sample_is_scaled_and_condensing_is_counted(tiny_model):

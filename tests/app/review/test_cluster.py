@@ -16,7 +16,7 @@ import fovea
 from fovea.cli import app
 from fovea.cluster import dispatch
 from fovea.cluster.backlog import Backlog
-from fovea.cluster.parcels import Depot
+from fovea.cluster.bundles import Depot
 from fovea.errors import FoveaError, LibraryError, ModelError
 from fovea.review import ANSWERING
 from fovea.review.answering import Work
@@ -92,7 +92,7 @@ def test_questions_stay_with_the_worker_that_read_the_document(cluster, remote, 
     for path in files:
         path.unlink()
     assert remote.review(QUESTIONS, stored, each=True, scheduler=cluster.scheduler.address).ok
-    sent = Counter(parcel.document.name for _, name, parcel in calls if name == "receive")
+    sent = Counter(bundle.document.name for _, name, bundle in calls if name == "receive")
     assert sent == {"a.txt": 1, "b.txt": 1, "c.txt": 1}
     for folder in cluster.run(lambda dask_worker: dask_worker.local_directory).values():
         assert not list(Path(folder).glob("fovea/documents/*"))

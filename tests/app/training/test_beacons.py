@@ -11,16 +11,17 @@ from safetensors.torch import load_file
 
 import fovea
 from fovea.errors import ModelError
-from fovea.evaluation.datasets import split_of
-from fovea.models.beacon.stream import Stream
+from fovea.models.adapters.beacon.stream import Stream
 from fovea.models.training import streams
-from fovea.training.corpus import read_corpus
+from fovea.research.evaluation.datasets import split_of
+from fovea.research.training.corpus import read_corpus
 from tests import tiny
 from tests.ingest.shelf import run_fovea
 
 KILLED = """
 import psutil
-from fovea.cli import console, main
+from fovea.cli import console
+from fovea.cli import main
 console._ProgressLine.update = lambda _, progress: progress.done < 11 or psutil.Process().kill()
 main()
 """

@@ -10,16 +10,16 @@ import torch
 from safetensors.torch import load_file
 
 import fovea
-from fovea.asking.readings import retrieve
 from fovea.errors import ModelError, UsageError
-from fovea.evaluation.datasets import Item, QuestionSet, split_of
-from fovea.ingest import search
-from fovea.ingest.store import Store
+from fovea.ingest.store import bm25
+from fovea.ingest.store.store import Store
 from fovea.progress import ignore_progress
-from fovea.training.declining import when_to_decline
-from fovea.training.lessons import lessons
-from fovea.training.reader import train_reader
-from fovea.training.recipe import Recipe
+from fovea.qa.retrieval import retrieve
+from fovea.research.evaluation.datasets import Item, QuestionSet, split_of
+from fovea.research.training.declining import when_to_decline
+from fovea.research.training.questions import lessons
+from fovea.research.training.reader import train_reader
+from fovea.research.training.recipe import Recipe
 from tests import tiny
 from tests.ingest.shelf import run_fovea
 
@@ -154,7 +154,7 @@ def test_declining_spends_the_allowance_of_the_hardest_set_and_heeds_strange_wor
 def test_a_question_is_as_strange_as_its_unknown_words(
     library, tmp_path, monkeypatch, scored_whole
 ):
-    monkeypatch.setattr(search, "_SCORED_WHOLE", scored_whole)
+    monkeypatch.setattr(bm25, "_SCORED_WHOLE", scored_whole)
     (path := tmp_path / "lease.txt").write_text("The tenant repairs the roof and pays the rent.")
     document, store = library.add(path, condense=False), Store(library.folder)
     expected = {
@@ -163,5 +163,5 @@ def test_a_question_is_as_strange_as_its_unknown_words(
         "Who repairs the opera in Vienna?": (2 / 4) ** 2,
         "谁修理屋顶": 0,
     }
-    for question, strangeness in expected.items():
-        assert retrieve(store, question, [document], library.settings).strangeness == strangeness
+    for question, oov_score in expected.items():
+        assert retrieve(store, question, [document], library.settings).oov_score == oov_score

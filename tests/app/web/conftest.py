@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from fovea.asking.asker import Asker
-from fovea.bench import web
+from fovea.qa.asker import Asker
+from fovea.research.bench import web
 from tests.app.web.serving import PATIENCE_S, running, until
 
 

@@ -11,7 +11,7 @@ import openai
 import psutil
 import pytest
 
-from fovea.asking.asker import Asker
+from fovea.qa.asker import Asker
 from fovea.web import service as service_module
 from tests import tiny
 from tests.app.web.serving import LEASE, files_in, until, upload

@@ -10,8 +10,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fovea.answers import Answer, MemoryUse, WindowUse
-from fovea.asking.asker import Asker
 from fovea.progress import Progress
+from fovea.qa.asker import Asker
 from tests import tiny
 from tests.app.web.serving import LEASE, PATIENCE_S, files_in, running, until, upload
 from tests.ingest import fixtures
@@ -169,7 +169,7 @@ def test_progress_unread_pages_and_printed_numbers(page, server, tmp_path, monke
 
     report = fixtures.pdf(tmp_path / "report.pdf", LEASE, scan)
     fixtures.edit(report, lambda writer: writer.set_page_label(0, 1, "/r", start=4))
-    monkeypatch.setattr("fovea.ingest.readers.pdf.ocr.available", lambda: False)
+    monkeypatch.setattr("fovea.ingest.parsers.pdf.ocr.available", lambda: False)
     resume = threading.Event()
 
     def condense(document, progress):

@@ -9,10 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 import fovea
-from fovea.bench.web import measure, serving
 from fovea.cli import app
 from fovea.errors import FoveaError, UsageError
-from fovea.models.network import Network
+from fovea.models.architectures.network import Network
+from fovea.research.bench.web import measure, serving
 from fovea.web.access import Access
 from fovea.web.background import Background
 from fovea.web.failures import Refusal

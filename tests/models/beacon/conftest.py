@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from fovea.models.beacon.layout import Layout
-from fovea.models.beacon.weights import Beacons, Card
+from fovea.models.adapters.beacon.layout import Layout
+from fovea.models.adapters.beacon.weights import Beacons, Card
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from torch.testing import assert_close
 
 import fovea
 from fovea.errors import ModelError
-from fovea.models.beacon.files import load_beacons, save_beacons
-from fovea.models.beacon.layout import Layout
-from fovea.models.beacon.schedule import Schedule
-from fovea.models.beacon.stream import Stream
-from fovea.models.loading import load
+from fovea.models.adapters.beacon.files import load_beacons, save_beacons
+from fovea.models.adapters.beacon.layout import Layout
+from fovea.models.adapters.beacon.schedule import Schedule
+from fovea.models.adapters.beacon.stream import Stream
+from fovea.models.runtime.loading import load
 from fovea.settings import Settings
 from tests import tiny
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from fovea.models.beacon.layout import Layout
-from fovea.models.context import Context
+from fovea.models.adapters.beacon.layout import Layout
+from fovea.models.architectures.cache import KVCache
 
 
 def drawn(positions, visible):
@@ -31,7 +31,7 @@ def test_beacons_see_and_stand_as_in_the_worked_example(flags, rows, attend_prev
 def test_tokens_see_and_stand_as_in_the_worked_example(model):
     network = model.network
     behind = network.read(network.embed(range(6)))
-    feed = Context(network.geometry, [behind[:2], behind[2:]], room=4).feed(4)
+    feed = KVCache(network.geometry, [behind[:2], behind[2:]], room=4).feed(4)
     rows = ["11 1111 1000  6", "11 1111 1100  7", "11 1111 1110  8", "11 1111 1111  9"]
     assert drawn(feed.positions, feed.mask[::2] == 0) == rows
 

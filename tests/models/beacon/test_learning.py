@@ -3,8 +3,8 @@ import random
 import pytest
 import torch
 
-from fovea.models.beacon.schedule import Schedule
-from fovea.models.beacon.weights import Beacons, Card
+from fovea.models.adapters.beacon.schedule import Schedule
+from fovea.models.adapters.beacon.weights import Beacons, Card
 from fovea.models.training.streams import Example, generate, losses
 
 SECRETS, SCHEDULE = [50, 60, 70], Schedule(4, (4,), (4,))

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from fovea.errors import UsageError
-from fovea.models.beacon.layout import Layout
-from fovea.models.beacon.schedule import Schedule, Step
+from fovea.models.adapters.beacon.layout import Layout
+from fovea.models.adapters.beacon.schedule import Schedule, Step
 
 LAYOUT, RATIOS = Layout(), (2, 4, 8, 16, 32, 64, 128)
 

@@ -6,14 +6,14 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from fovea.models.beacon.layout import Layout
-from fovea.models.beacon.passes import Stride, append
-from fovea.models.beacon.schedule import Schedule
-from fovea.models.beacon.stream import Stream
-from fovea.models.beacon.weights import PROJECTIONS, Beacons, Card
-from fovea.models.condensers.beacon import Beacon
+from fovea.models.adapters.beacon.layout import Layout
+from fovea.models.adapters.beacon.passes import Stride, append
+from fovea.models.adapters.beacon.schedule import Schedule
+from fovea.models.adapters.beacon.stream import Stream
+from fovea.models.adapters.beacon.weights import PROJECTIONS, Beacons, Card
+from fovea.models.memory.condensers.beacon import Beacon
+from fovea.models.memory.windows import Window
 from fovea.models.training.streams import Example, losses
-from fovea.models.windows import Window
 from tests import tiny
 
 CLOSE = {"atol": 2e-4, "rtol": 2e-4}

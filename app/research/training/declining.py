@@ -1,0 +1,40 @@
+"""Setting how readily a trained reader declines."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from fovea.research.evaluation.datasets import QuestionSet
+
+_ANSWERABLE, _FOREIGN = 200, 60  # questions from each set
+_WRONGLY_DECLINED = 0.03  # the share of any set's answerable ones that may be
+_WARINESS = range(0, 25, 4)
+
+Trial = tuple[str, str]  # a document's name and a question
+Signs = tuple[float, float]  # the lead of a refusal's logit, and the question's strangeness
+
+
+def trials(questions: QuestionSet, rng: random.Random) -> tuple[list[Trial], list[Trial]]:
+    """Questions asked of their own document, and some asked of another."""
+    asked = [(i.document, i.question) for i in questions.items if i.answers and not i.options]
+    own, names = rng.sample(asked, min(len(asked), _ANSWERABLE)), sorted(questions.texts)
+    movable = own[:_FOREIGN] if len(names) > 1 else []
+    return own, [(rng.choice([n for n in names if n != home]), text) for home, text in movable]
+
+
+def when_to_decline(
+    answerable: Sequence[Sequence[Signs]], foreign: Sequence[Signs]
+) -> tuple[float, float]:
+    """The bias that spends the allowance, at the wariness that best tells the two kinds apart."""
+
+    def scores(signs: Sequence[Signs], wariness: float) -> np.ndarray:
+        return np.array([lead + wariness * oov_score for lead, oov_score in signs])
+
+    def rightly_ordered(wariness: float) -> int:
+        own = np.concatenate([scores(each, wariness) for each in answerable])
+        return int((scores(foreign, wariness)[:, None] > own).sum())
+
+    wariness = max(_WARINESS, key=rightly_ordered)
+    limits = (np.quantile(scores(each, wariness), 1 - _WRONGLY_DECLINED) for each in answerable)
+    return -float(max(limits)), float(wariness)

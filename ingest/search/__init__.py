@@ -1,0 +1,1 @@
+"""What is indexed: windows of text, and their terms."""

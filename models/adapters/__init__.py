@@ -1,0 +1,1 @@
+"""Small trained weights that act beside a frozen model."""

@@ -1,0 +1,107 @@
+"""The reader adapter: small trained weights that teach a model to answer from assembled memory.
+
+It acts on question and answer tokens only, so stored memory is the same with or without it.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from fovea.models.adapters.trained import WEIGHTS, check_fit, fits
+from fovea.models.architectures.kv import KV
+from fovea.models.architectures.network import Network, Projection
+from fovea.models.runtime.loading import explained
+from fovea.models.runtime.model import LanguageModel
+from fovea.paths import expanded
+from fovea.settings import MAX_RATIO, Settings
+
+_ADAPTED: tuple[Projection, ...] = ("qkv", "out")
+_OCTAVES = MAX_RATIO.bit_length() - 1
+_CUES = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A stretch of assembled memory, with what the reader may know about it."""
+
+    kv: KV
+    ratio: int = 1
+    cues: NDArray[Any] | None = None  # [slots, 6]: how near each slot is to the question's words
+
+
+@dataclass(frozen=True, slots=True)
+class ReaderCard:
+    """What a reader was trained for."""
+
+    model: str
+    fingerprint: float
+    rank: int
+    decline_bias: float = 0.0  # added to the logit that opens a refusal
+    wariness: float = 0.0  # added too, times the strangeness of the question
+
+
+class ReaderAdapter(nn.Module):
+    """Low-rank updates to attention, and a bias on its scores from each slot's ratio and cues."""
+
+    def __init__(self, network: Network, card: ReaderCard) -> None:
+        super().__init__()
+        self.card = card
+        self.down, self.up = nn.ParameterDict(), nn.ParameterDict()
+        self._pairs: dict[tuple[int, Projection], tuple[Tensor, Tensor]] = {}
+        for index, layer in enumerate(network.layers):
+            for name in _ADAPTED:
+                linear = layer.projections[name]
+                down = nn.Parameter(torch.randn(linear.inputs, card.rank) * linear.inputs**-0.5)
+                up = nn.Parameter(torch.zeros(card.rank, linear.outputs))
+                self.down[f"{index}_{name}"], self.up[f"{index}_{name}"] = down, up
+                self._pairs[index, name] = down, up
+        geometry = network.geometry
+        self.gaze = nn.Parameter(torch.zeros(geometry.layers, geometry.kv_heads, _OCTAVES + _CUES))
+        self.to(geometry.device)
+
+    def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor:
+        if name not in _ADAPTED:
+            return outputs
+        down, up = self._pairs[layer, name]
+        return outputs + (inputs.to(down) @ down @ up).to(outputs)
+
+    def bias(self, runs: Sequence[Segment]) -> Tensor:
+        """What to add to the attention scores of `runs`: [layers, kv_heads, slots]."""
+        traits = torch.zeros(sum(len(run.kv) for run in runs), _OCTAVES + _CUES)
+        shares = traits.split([len(run.kv) for run in runs])
+        for run, share in zip(runs, shares, strict=True):
+            # Each doubling adds its own step, so rarely trained ratios resemble their neighbours.
+            share[:, : run.ratio.bit_length() - 1] = 1
+            if run.cues is not None:
+                share[:, _OCTAVES:] = torch.from_numpy(run.cues)
+        return self.gaze @ traits.to(self.gaze).T
+
+    def save(self, path: Path) -> None:
+        tensors = {name: tensor.half().cpu() for name, tensor in self.state_dict().items()}
+        save_file(tensors, path, {"reader": json.dumps(asdict(self.card))})
+
+
+def load_reader(settings: Settings, model: LanguageModel) -> ReaderAdapter | None:
+    shipped = settings.reader == "auto"
+    path = WEIGHTS / "reader.safetensors" if shipped else expanded(settings.reader)
+    if settings.reader == "none" or (shipped and (settings.adapter or not path.exists())):
+        return None
+    with explained(f"The reader {path}"), safe_open(path, "pt") as file:
+        card = ReaderCard(**json.loads(file.metadata()["reader"]))
+        if shipped and not fits(card.fingerprint, model):
+            return None
+        check_fit(str(path), "a reader", card.model, card.fingerprint, model)
+        with torch.random.fork_rng(devices=[]):
+            reader = ReaderAdapter(model.network, card)
+        reader.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    # A float32 product's last bit depends on the batch, and rounding to int8 would magnify it.
+    dtype = torch.float64 if model.precision == "int8" else model.network.geometry.dtype
+    return reader.to(dtype).requires_grad_(False)

@@ -1,0 +1,1 @@
+"""The forward pass, its kernels, and the KV cache that it attends to."""

@@ -1,0 +1,232 @@
+"""The forward pass of Llama, Mistral, Qwen2 and Qwen3, over contexts of our own."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, Protocol
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
+
+from fovea.models.architectures.cache import AttentionInput, Geometry, KVCache
+from fovea.models.architectures.int8 import Int8Linear
+from fovea.models.architectures.kv import KV
+from fovea.models.architectures.linear import Linear
+from fovea.models.architectures.rotary import Rotary, Rotation
+
+ARCHITECTURES = frozenset({"llama", "mistral", "qwen2", "qwen3"})
+CHUNK = 1024  # Most tokens of one sequence in a pass; this bounds masks and activations.
+
+Projection = Literal["qkv", "out", "gate_up", "down"]
+Transform = Callable[[Tensor], Tensor]
+
+
+class Adapter(Protocol):
+    """Trained weights that change what the frozen projections give."""
+
+    def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor: ...
+
+
+class _Inputs(dict[tuple[int, Projection], Tensor]):
+    """An adapter that changes nothing, and keeps what each projection was given."""
+
+    def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor:
+        self[layer, name] = inputs
+        return outputs
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    attention_norm: Transform
+    mlp_norm: Transform
+    head_norms: tuple[Transform, Transform] | None  # Qwen3 normalises each query and key.
+    activation: Transform
+    projections: dict[Projection, Linear]
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """What a forward pass made of its rows."""
+
+    hidden: Tensor  # [rows, hidden], before the final norm
+    keys: list[Tensor]  # per layer, not rotated: [kv_heads, rows, head_dim]
+    values: list[Tensor]
+
+    @property
+    def kv(self) -> KV:
+        return KV(torch.stack(self.keys), torch.stack(self.values))
+
+
+class Network:
+    """Frozen weights. The rows of all sequences travel together, with no padding."""
+
+    def __init__(self, model: Any) -> None:
+        """Take over the weights of a transformers model, which is left without its layers."""
+        config, body = model.config, model.model
+        self.embeddings: Tensor = body.embed_tokens.weight.detach()
+        self.geometry = Geometry(
+            devices=tuple(layer.input_layernorm.weight.device for layer in body.layers),
+            heads=config.num_attention_heads,
+            kv_heads=config.num_key_value_heads,
+            head_dim=body.layers[0].self_attn.head_dim,
+            positions=_position_limit(config),
+            rotary=Rotary(
+                body.rotary_emb.inv_freq.to(self.embeddings.device, torch.float32),
+                body.rotary_emb.attention_scaling,
+                self.embeddings.dtype,
+            ),
+        )
+        # Releasing each layer as it is fused keeps a single copy of the weights.
+        self.layers = [_layer(body.layers.pop(0)) for _ in range(self.geometry.layers)]
+        self._norm = _norm(body.norm)
+        self._norm_device, self._head_device = body.norm.weight.device, model.lm_head.weight.device
+        self._head = Linear.fuse(model.lm_head)
+        self.between_layers: Callable[[], None] = lambda: None  # where a pass may be paused
+        self.checkpointing = False  # whether training computes each layer twice, to save memory
+
+    def pack(self) -> None:
+        """Lay the weights out for the device's fastest exact kernel."""
+        for layer in self.layers:
+            layer.projections.update({name: p.packed() for name, p in layer.projections.items()})
+        self._head = self._head.packed()
+
+    @torch.no_grad()
+    def quantise(self, sample: Sequence[int], memory: Sequence[KV]) -> None:
+        """Round the weights to integers, suited to tokens like `sample` read behind `memory`."""
+        context, seen = KVCache(self.geometry, memory, room=len(sample)), _Inputs()
+        hidden = self.forward(self.embed(sample), [context.feed(len(sample))], seen).hidden
+
+        def convert(index: int, name: Projection) -> None:
+            projections = self.layers[index].projections
+            linear = projections[name]
+            projections[name] = Int8Linear(linear.weight, linear.bias, seen[index, name])
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Packing uses a single core.
+            head = pool.submit(Int8Linear, self._head.weight, self._head.bias, self._norm(hidden))
+            list(pool.map(convert, *zip(*seen, strict=True)))
+        self._head = head.result()
+
+    def embed(self, tokens: Sequence[int]) -> Tensor:
+        return self.embeddings[torch.tensor(tokens, dtype=torch.long, device=self.geometry.device)]
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        return self._head(self._norm(hidden.to(self._norm_device)).to(self._head_device)).float()
+
+    def forward(
+        self, hidden: Tensor, feeds: Sequence[AttentionInput], adapter: Adapter | None = None
+    ) -> Pass:
+        """Run embedded rows, which belong to `feeds` in order.
+
+        Without gradients, each context grows by its rows. With them, contexts stay as they were.
+        """
+        home, devices = self.geometry.device, self.geometry.devices
+        rotation = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
+        rotations = {device: rotation.to(device) for device in set(devices)}
+        keys, values, run = [], [], self._run_layer
+        if self.checkpointing and torch.is_grad_enabled():
+            run = partial(checkpoint, run, use_reentrant=False)
+        for index, device in enumerate(devices):
+            self.between_layers()
+            hidden, key, value = run(index, hidden.to(device), feeds, rotations[device], adapter)
+            # Copies, because a view would keep the layer's queries alive as well.
+            keys.append(key.to(home, copy=True))
+            values.append(value.to(home, copy=True))
+        if not torch.is_grad_enabled():
+            for feed in feeds:
+                feed.context.length += len(feed)
+        return Pass(hidden, keys, values)
+
+    def hidden(self, tokens: Sequence[int], memory: Sequence[KV]) -> Tensor:
+        """The hidden states of `tokens`, read behind `memory`."""
+        return self.extend(KVCache(self.geometry, memory, len(tokens)), tokens)
+
+    @torch.no_grad()
+    def extend(self, context: KVCache, tokens: Sequence[int]) -> Tensor:
+        """The hidden states of `tokens`, by which `context` grows."""
+        chunks = self.embed(tokens).split(CHUNK)
+        return torch.cat([self.forward(rows, [context.feed(len(rows))]).hidden for rows in chunks])
+
+    def read(self, rows: Tensor, memory: Sequence[KV] = ()) -> KV:
+        """The keys and values of embedded `rows`, read behind `memory`."""
+        return self.read_together([(rows, memory)])[0]
+
+    @torch.no_grad()
+    def read_together(self, texts: Sequence[tuple[Tensor, Sequence[KV]]]) -> list[KV]:
+        """As `read`, for texts that share their passes."""
+        contexts = {KVCache(self.geometry, memory, len(rows)): rows for rows, memory in texts}
+        read: dict[KVCache, list[KV]] = {context: [] for context in contexts}
+        for start in range(0, max(map(len, contexts.values())), CHUNK):
+            chunks = {c: rows[start:][:CHUNK] for c, rows in contexts.items() if start < len(rows)}
+            feeds = [context.feed(len(chunk)) for context, chunk in chunks.items()]
+            kv, first = self.forward(torch.cat(list(chunks.values())), feeds).kv, 0
+            for feed in feeds:
+                read[feed.context].append(kv[first : (first := first + len(feed))])
+        return [KV.join(runs) for runs in read.values()]
+
+    def _run_layer(
+        self,
+        index: int,
+        hidden: Tensor,
+        feeds: Sequence[AttentionInput],
+        rotate: Rotation,
+        adapter: Adapter | None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        layer, geometry = self.layers[index], self.geometry
+
+        def project(name: Projection, inputs: Tensor) -> Tensor:
+            outputs = layer.projections[name](inputs)
+            return outputs if adapter is None else adapter.adjust(index, name, inputs, outputs)
+
+        fused = project("qkv", layer.attention_norm(hidden))
+        heads = fused.unflatten(1, (-1, geometry.head_dim)).transpose(0, 1)  # [heads, rows, dim]
+        turning, values = heads[: -geometry.kv_heads], heads[-geometry.kv_heads :]
+        if layer.head_norms:
+            parts = zip(layer.head_norms, turning.split(geometry.heads), strict=True)
+            turning = torch.cat([norm(part) for norm, part in parts])
+        turned, mixed, first = rotate(turning), [], 0
+        for feed in feeds:
+            own = slice(first, first := first + len(feed))
+            queries, keys = turned[: geometry.heads, own], turned[geometry.heads :, own]
+            mixed.append(feed.attend(index, queries, keys, values[:, own]))
+        hidden = hidden + project("out", torch.cat(mixed) if len(mixed) > 1 else mixed[0])
+        gate, up = project("gate_up", layer.mlp_norm(hidden)).chunk(2, dim=-1)
+        return (
+            hidden + project("down", layer.activation(gate) * up),
+            turning[geometry.heads :],
+            values,
+        )
+
+
+def _layer(source: Any) -> Layer:
+    attention, mlp = source.self_attn, source.mlp
+    has_head_norms = hasattr(attention, "q_norm")
+    return Layer(
+        attention_norm=_norm(source.input_layernorm),
+        mlp_norm=_norm(source.post_attention_layernorm),
+        head_norms=(_norm(attention.q_norm), _norm(attention.k_norm)) if has_head_norms else None,
+        activation=mlp.act_fn.forward,
+        projections={
+            "qkv": Linear.fuse(attention.q_proj, attention.k_proj, attention.v_proj),
+            "out": Linear.fuse(attention.o_proj),
+            "gate_up": Linear.fuse(mlp.gate_proj, mlp.up_proj),
+            "down": Linear.fuse(mlp.down_proj),
+        },
+    )
+
+
+def _norm(source: Any) -> Transform:
+    weight = source.weight.detach().clone()
+    return partial(
+        F.rms_norm, normalized_shape=weight.shape, weight=weight, eps=source.variance_epsilon
+    )
+
+
+def _position_limit(config: Any) -> int:
+    """Below this, attention sees everything and the rotary frequencies are constant."""
+    limits = [config.max_position_embeddings, getattr(config, "sliding_window", None)]
+    if config.rope_parameters["rope_type"] == "longrope":
+        limits.append(config.rope_parameters.get("original_max_position_embeddings"))
+    return int(min(limit for limit in limits if limit))
