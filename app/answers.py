@@ -10,6 +10,8 @@ from fovea.ingest.records import Document, Passage
 DocumentRef = Document | str | os.PathLike[str]  # a document, its name or id, or a file to add
 Documents = Sequence[DocumentRef] | DocumentRef | None  # none means the whole library
 Status = Literal["answered", "not_found", "removed"]
+Certainty = Literal["confident", "fairly sure", "unsure"]
+UNSURE_BELOW, _CONFIDENT_FROM = 0.5, 0.8
 SUMMARY = "Summarise"  # the question that asks for one
 
 
@@ -86,6 +88,14 @@ class TokenLogprob:
 
 
 @dataclass(frozen=True, slots=True)
+class Route:
+    """How a question was understood."""
+
+    kind: Literal["question", "follow_up", "each_document", "summary"] = "question"
+    question: str = ""  # as it was searched for and put to the model
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     text: str
     status: Status  # "removed" only in a saved conversation whose document has gone
@@ -97,6 +107,18 @@ class Answer:
     notes: tuple[str, ...] = ()  # sentences for the user, such as how much is condensed
     alternatives: tuple[Alternative, ...] = ()
     logprobs: tuple[TokenLogprob, ...] = ()
+    confidence: float | None = None  # the chance that it is right; None if not calibrated
+    route: Route = Route()
+    sources: tuple[str, ...] = ()  # the documents that it quotes or was drawn from
+
+    @property
+    def certainty(self) -> Certainty | None:
+        """The confidence in a word."""
+        if self.confidence is None or self.status != "answered":
+            return None
+        if self.confidence < UNSURE_BELOW:
+            return "unsure"
+        return "confident" if self.confidence >= _CONFIDENT_FROM else "fairly sure"
 
     def to_json(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_with_lists)
@@ -118,6 +140,9 @@ class Answer:
             notes=tuple(data.get("notes", ())),
             alternatives=_records(Alternative, data.get("alternatives", ())),
             logprobs=_records(TokenLogprob, data.get("logprobs", ())),
+            confidence=data.get("confidence"),
+            route=Route(**data.get("route", {})),
+            sources=tuple(data.get("sources", ())),
         )
 
 

@@ -30,6 +30,19 @@ class Heading:
 
 
 @dataclass(frozen=True, slots=True)
+class Element:
+    """A part of a document's structure. A heading or clause spans all that stands under it."""
+
+    kind: Literal["heading", "clause", "list", "table", "figure"]
+    label: str  # as people refer to it, such as "3.5.3", "(n)" or "Table 2"; may be empty
+    title: str  # its heading or caption; may be empty
+    level: int  # from 1
+    page: int
+    start: int
+    end: int  # exclusive
+
+
+@dataclass(frozen=True, slots=True)
 class Content:
     """Everything read from one file."""
 

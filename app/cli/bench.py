@@ -13,7 +13,10 @@ import fovea
 from fovea.cli.console import say, warn
 from fovea.cli.options import numbers, with_library
 from fovea.errors import UsageError
-from fovea.settings import Settings
+from fovea.settings import (
+    ModelOptions,
+    Settings,
+)
 
 Topic = StrEnum("Topic", "speed condensers start length batch sink indexing review web")
 
@@ -23,7 +26,7 @@ def _file(about: str) -> typer.models.OptionInfo:
     return option
 
 
-@with_library("Model")
+@with_library(ModelOptions)
 def bench(
     library: "fovea.Library",
     topics: Annotated[

@@ -8,9 +8,12 @@ import typer
 import fovea
 from fovea.cli.console import progress_line, say, say_json
 from fovea.cli.options import JsonFlag, with_library
+from fovea.settings import (
+    ModelOptions,
+)
 
 
-@with_library("Model")
+@with_library(ModelOptions)
 def doctor(
     library: "fovea.Library",
     clear_memory: Annotated[

@@ -22,9 +22,13 @@ from fovea.cli.options import (
 )
 from fovea.errors import DocumentError, PasswordError, UsageError
 from fovea.ingest.records import Document, Outcome
+from fovea.settings import (
+    MemoryOptions,
+    ModelOptions,
+)
 
 
-@with_library("Model", "Memory")
+@with_library(ModelOptions, MemoryOptions)
 def add(
     library: "fovea.Library",
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)],

@@ -12,10 +12,10 @@ import typer
 
 import fovea
 from fovea.errors import UsageError
-from fovea.settings import Group, Settings
+from fovea.settings import PER_QUESTION, ModelOptions
 
 Command = Callable[..., None]
-ALL: tuple[Group, ...] = ("Model", "Memory", "Retrieval", "Generation")
+ALL = ModelOptions, *PER_QUESTION
 _LARGEST = 10**9
 _FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
 
@@ -37,13 +37,12 @@ _LibraryOption = Annotated[
 ]
 
 
-def with_library(*groups: Group, **fixed: Any) -> Callable[[Command], Command]:
+def with_library(*groups: type[Any], **fixed: Any) -> Callable[[Command], Command]:
     """Give a command --library and the flags of `groups`, and pass it the opened library first.
 
     Settings that are `fixed` get no flag.
     """
-    offered = (setting for setting in fields(Settings) if setting.name not in fixed)
-    settings = [setting for setting in offered if setting.metadata["group"] in groups]
+    settings = [each for group in groups for each in fields(group) if each.name not in fixed]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

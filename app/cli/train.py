@@ -13,10 +13,15 @@ from fovea.cli.options import with_fields, with_library
 from fovea.errors import UsageError
 from fovea.research.evaluation.datasets import is_question_set, read_questions
 from fovea.research.training.recipe import BeaconRecipe, Recipe
-from fovea.settings import Settings
+from fovea.settings import (
+    MemoryOptions,
+    ModelOptions,
+    RetrievalOptions,
+    Settings,
+)
 
 
-@with_library("Model", "Memory", "Retrieval")
+@with_library(ModelOptions, MemoryOptions, RetrievalOptions)
 @with_fields(recipe=Recipe, method=BeaconRecipe)
 def train(
     library: "fovea.Library",
@@ -66,7 +71,7 @@ def _check_output(output: Path) -> None:
 def _refuse_unused(settings: Settings) -> None:
     """--window and --stride, above all, are easily taken for their namesakes."""
     for each in fields(settings):
-        unused = each.metadata["group"] != "Model" and each.name not in ("top_k", "condenser")
+        unused = each not in fields(ModelOptions) and each.name not in ("top_k", "condenser")
         if (unused or each.name == "reader") and getattr(settings, each.name) != each.default:
             raise UsageError(
                 f"--{each.name.replace('_', '-')} has no part in training beacons. Leave it out; "

@@ -8,9 +8,8 @@ import uuid
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -25,7 +24,11 @@ from fovea.ingest.records import Document
 from fovea.library import Library
 from fovea.progress import OnProgress, Progress
 from fovea.review.answering import Reply, Work
-from fovea.settings import Settings
+from fovea.settings import (
+    PER_QUESTION,
+    ModelOptions,
+    Settings,
+)
 
 _CONNECT_S = 10
 _WORKERS_S = 120  # how long a cluster may have no worker
@@ -186,15 +189,9 @@ def _result(future: Any, worker: str) -> Any:
 
 
 def _calls(settings: Settings) -> Calls:
-    model: dict[str, Any] = {}
-    options: dict[str, Any] = {}
-    for setting in fields(settings):
-        group = model if setting.metadata["group"] == "Model" else options
-        group[setting.name] = getattr(settings, setting.name)
-    for name in ("model", "adapter", "reader"):  # A worker has another working directory.
-        if model[name] and Path(model[name]).exists():
-            model[name] = str(Path(model[name]).absolute())
-    return Calls(model, options)
+    # A worker has another working directory.
+    absolute = {name: str(path) for name, path in settings.local_weights.items()}
+    return Calls(settings.values(ModelOptions) | absolute, settings.values(*PER_QUESTION))
 
 
 @contextmanager

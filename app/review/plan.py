@@ -3,13 +3,11 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 from fovea.answers import DocumentRef
 from fovea.errors import UnknownDocumentError
-from fovea.paths import expanded
 from fovea.review.reading.rows import Row
 from fovea.review.scopes import Finder, Scope, together
 from fovea.settings import Settings
@@ -56,13 +54,8 @@ def plan(
 
 def recipe_of(settings: Settings, on_cluster: bool) -> str:
     """Changes with whatever could change an answer, and is known without loading the model."""
-    chosen = asdict(settings)
-    del chosen["disk_gb"]
-    weights = [
-        _stamps(name) for name in (settings.model, settings.adapter, settings.reader) if name
-    ]
     workers_choose_model = on_cluster and not settings.model
-    return _digest(version("fovea"), chosen, weights, workers_choose_model)
+    return _digest(version("fovea"), settings.fingerprint(), workers_choose_model)
 
 
 def _whole_library(finder: Finder) -> Iterator[Scope]:
@@ -71,13 +64,6 @@ def _whole_library(finder: Finder) -> Iterator[Scope]:
             "The library is empty. Name the files to review after the file of questions."
         )
     return (Scope(document.name, (document,)) for document in documents)
-
-
-def _stamps(name: str) -> list[tuple[str, int, int]]:
-    """The size and time of a local file, or of those in a folder. A hub name has none."""
-    path = expanded(name)
-    files = filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path])
-    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
 def _digest(*parts: object) -> str:

@@ -14,7 +14,10 @@ from pydantic import BaseModel, Field, create_model
 from fovea.answers import Event, Retrieved
 from fovea.ingest.parsers import SUFFIXES
 from fovea.ingest.records import Document
-from fovea.settings import Settings
+from fovea.settings import (
+    ModelOptions,
+    Settings,
+)
 from fovea.web import replies
 from fovea.web.service import Service
 
@@ -38,7 +41,7 @@ class _Question(BaseModel, extra="forbid"):
 _OPTIONS: dict[str, Any] = {
     setting.name: (setting.type, Field(setting.default, description=setting.metadata["about"]))
     for setting in fields(Settings)
-    if setting.metadata["group"] != "Model" and setting.name not in _SET_BY_THE_SERVER
+    if setting not in fields(ModelOptions) and setting.name not in _SET_BY_THE_SERVER
 }
 if TYPE_CHECKING:
     Ask = _Question

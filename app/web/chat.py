@@ -31,7 +31,7 @@ class Chat:
     async def ask(
         self, session: SessionState, draft: Draft, options: dict[str, Any]
     ) -> AsyncGenerator[None]:
-        """Fill in the session's draft until it is saved, yielding whenever it is worth redrawing."""
+        """Fill in the draft until it is saved, yielding whenever it is worth redrawing."""
         conversation: Conversation
 
         def start(documents: list[Document], progress: OnProgress) -> Iterator[Event]:

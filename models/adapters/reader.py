@@ -21,7 +21,7 @@ from fovea.models.architectures.network import Network, Projection
 from fovea.models.runtime.loading import explained
 from fovea.models.runtime.model import LanguageModel
 from fovea.paths import expanded
-from fovea.settings import MAX_RATIO, Settings
+from fovea.settings import MAX_RATIO, ModelOptions
 
 _ADAPTED: tuple[Projection, ...] = ("qkv", "out")
 _OCTAVES = MAX_RATIO.bit_length() - 1
@@ -89,7 +89,7 @@ class ReaderAdapter(nn.Module):
         save_file(tensors, path, {"reader": json.dumps(asdict(self.card))})
 
 
-def load_reader(settings: Settings, model: LanguageModel) -> ReaderAdapter | None:
+def load_reader(settings: ModelOptions, model: LanguageModel) -> ReaderAdapter | None:
     shipped = settings.reader == "auto"
     path = WEIGHTS / "reader.safetensors" if shipped else expanded(settings.reader)
     if settings.reader == "none" or (shipped and (settings.adapter or not path.exists())):

@@ -9,7 +9,7 @@ from torch import Tensor
 from fovea.models.architectures.cache import KVCache
 from fovea.models.decoding.generation import Completion, Generation, Prompt, Step
 from fovea.models.runtime.chat import ChatFormat
-from fovea.settings import Settings
+from fovea.settings import GenerationOptions
 
 _STEPS_AHEAD = 8
 
@@ -28,7 +28,7 @@ class BeamSearch(Generation):
     Beams share most of their past, so the room for one answer seldom has to grow.
     """
 
-    def __init__(self, chat: ChatFormat, prompt: Prompt, settings: Settings) -> None:
+    def __init__(self, chat: ChatFormat, prompt: Prompt, settings: GenerationOptions) -> None:
         super().__init__(chat, prompt, settings)
         self._beams = [_Beam()]
         self._finished: list[Completion] = []

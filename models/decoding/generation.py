@@ -13,7 +13,7 @@ from fovea.models.architectures.cache import AttentionInput, KVCache
 from fovea.models.architectures.kv import KV
 from fovea.models.decoding.stops import before_stop
 from fovea.models.runtime.chat import ChatFormat
-from fovea.settings import Settings
+from fovea.settings import GenerationOptions
 
 Finish = Literal["end", "stop", "length"]
 
@@ -52,7 +52,7 @@ class Step:
 class Generation(ABC):
     """One prompt on its way to an answer."""
 
-    def __init__(self, chat: ChatFormat, prompt: Prompt, settings: Settings) -> None:
+    def __init__(self, chat: ChatFormat, prompt: Prompt, settings: GenerationOptions) -> None:
         self.chat, self.prompt, self.settings = chat, prompt, settings
         self.prompt_slots = sum(map(len, prompt.memory)) + len(prompt.tokens)
         self.text = ""  # so far; only ever extended
@@ -107,7 +107,7 @@ class Generation(ABC):
         return text, None
 
 
-def logits_processors(settings: Settings) -> transformers.LogitsProcessorList:
+def logits_processors(settings: GenerationOptions) -> transformers.LogitsProcessorList:
     processors = transformers.LogitsProcessorList()
     keep = 2 if settings.beams > 1 else 1  # A beam needs a way on besides ending.
     if settings.repetition_penalty != 1:

@@ -14,7 +14,7 @@ from fovea.models.decoding.generation import Generation, Prompt, Step
 from fovea.models.decoding.graphs import GraphRunner, record
 from fovea.models.decoding.single import SingleGeneration
 from fovea.models.runtime.model import LanguageModel, PlainModel
-from fovea.settings import Settings
+from fovea.settings import GenerationOptions
 
 _RECORD_AFTER = 12  # tokens
 
@@ -29,7 +29,7 @@ class Decoder:
         self,
         model: LanguageModel | PlainModel,
         prompts: Sequence[Prompt],
-        settings: Settings,
+        settings: GenerationOptions,
         adapter: Adapter | None = None,
     ) -> None:
         strategy = BeamSearch if settings.beams > 1 else SingleGeneration

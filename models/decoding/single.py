@@ -8,7 +8,7 @@ from fovea.models.architectures.cache import KVCache
 from fovea.models.decoding.generation import Completion, Generation, Prompt, Step
 from fovea.models.decoding.stops import safe_to_show
 from fovea.models.runtime.chat import ChatFormat
-from fovea.settings import Settings
+from fovea.settings import GenerationOptions
 
 _DRAFT = 7  # A step is bound by reading the weights: eight tokens cost little more than one.
 _MATCH = 4
@@ -17,7 +17,7 @@ _MATCH = 4
 class SingleGeneration(Generation):
     """One answer. A drafted token counts only if it is the very token that is then chosen."""
 
-    def __init__(self, chat: ChatFormat, prompt: Prompt, settings: Settings) -> None:
+    def __init__(self, chat: ChatFormat, prompt: Prompt, settings: GenerationOptions) -> None:
         super().__init__(chat, prompt, settings)
         self._tokens: list[int] = []
         self._logprobs: list[float] = []

@@ -17,7 +17,7 @@ from fovea.models.memory.layout import Tier, layout_of
 from fovea.models.memory.store import KVStore
 from fovea.models.memory.windows import Window
 from fovea.models.runtime.model import LanguageModel
-from fovea.settings import MAX_RATIO, Settings
+from fovea.settings import MAX_RATIO, MemoryOptions
 
 
 class DocumentMemory:
@@ -46,7 +46,7 @@ class DocumentMemory:
         self._everything = frozenset(range(len(windows)))
         self._whole_at: object = None  # spares listing thousands of files for every question
 
-    def condensed(self, settings: Settings) -> Set[int]:
+    def condensed(self, settings: MemoryOptions) -> Set[int]:
         """The windows whose coarse memory is all stored."""
         ratios = settings.coarse_ratios
         state = ratios, self.layout.changed_at()
@@ -57,7 +57,7 @@ class DocumentMemory:
         self._whole_at = state if stored == self._everything else None
         return stored
 
-    def is_condensed(self, index: int, settings: Settings) -> bool:
+    def is_condensed(self, index: int, settings: MemoryOptions) -> bool:
         """Whether one window is among those that are condensed."""
         key = self._keys[index]
         return all(self.layout.path("coarse", key, r).exists() for r in settings.coarse_ratios)
@@ -66,7 +66,7 @@ class DocumentMemory:
         """Whether a window is stored at this ratio, in either tier."""
         return any(self.layout.path(t, self._keys[index], ratio).exists() for t in get_args(Tier))
 
-    def recall(self, index: int, ratio: int, settings: Settings) -> KV:
+    def recall(self, index: int, ratio: int, settings: MemoryOptions) -> KV:
         kv = self._kv_store.get(self.layout, self._keys[index], ratio)
         return self.condense([index], settings, must_keep=False)[0][ratio] if kv is None else kv
 
@@ -77,7 +77,7 @@ class DocumentMemory:
 
     @torch.no_grad()
     def condense(
-        self, indices: Sequence[int], settings: Settings, *, must_keep: bool = True
+        self, indices: Sequence[int], settings: MemoryOptions, *, must_keep: bool = True
     ) -> list[dict[int, KV]]:
         """Read windows together, and store them at every ratio that `settings` can ask for.
 
@@ -97,7 +97,7 @@ class DocumentMemory:
                     self._kv_store.put(self.layout, tier, self._keys[index], ratio, window[ratio])
         return stored
 
-    def _earlier(self, index: int, settings: Settings) -> list[KV]:
+    def _earlier(self, index: int, settings: MemoryOptions) -> list[KV]:
         """The state that the condenser carries into a window."""
         first = max(0, index - self._condenser.recall)
         if first < index:

@@ -19,12 +19,12 @@ from fovea.models.runtime.chat import ChatFormat
 from fovea.models.runtime.model import LanguageModel, PlainModel
 from fovea.models.runtime.peft import apply_peft
 from fovea.paths import expanded
-from fovea.settings import CPU_MODEL, Settings
+from fovea.settings import CPU_MODEL, ModelOptions
 
 _FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
 
 
-def load(settings: Settings) -> LanguageModel | PlainModel:
+def load(settings: ModelOptions) -> LanguageModel | PlainModel:
     device = devices.choose_device(settings.device)
     name = devices.choose_model(settings.model, device)
     int8 = devices.choose_int8(settings.dtype, device, name)
@@ -51,7 +51,7 @@ def load(settings: Settings) -> LanguageModel | PlainModel:
         return LanguageModel.build(name, version, Network(model), chat, soft_prompt, int8)
 
 
-def load_condensable(settings: Settings) -> LanguageModel:
+def load_condensable(settings: ModelOptions) -> LanguageModel:
     model = load(settings)
     if not isinstance(model, LanguageModel):
         raise ModelError(f"The cache of {model.name} cannot be condensed. Choose another model.")

@@ -7,13 +7,13 @@ import transformers
 
 from fovea.models.runtime import devices
 from fovea.models.runtime.loading import explained, fetch
-from fovea.settings import Settings
+from fovea.settings import ModelOptions
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Reranker:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ModelOptions) -> None:
         folder, device = fetch(RERANKER), devices.choose_device(settings.device)
         with explained(RERANKER):
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

@@ -12,7 +12,10 @@ from fovea.models.runtime import devices
 from fovea.models.runtime.loading import contents, fetch, revision
 from fovea.paths import expanded
 from fovea.research.evaluation.journal import digest
-from fovea.settings import Settings
+from fovea.settings import (
+    GenerationOptions,
+    Settings,
+)
 
 _KEYED_APART = {"model", "device", "dtype", "adapter", "beacons"}
 _IGNORED = _KEYED_APART | {"disk_gb", "wait", "logprobs", "n_best"}  # These change no answer.
@@ -44,7 +47,7 @@ def answer_key(settings: Settings) -> str:
         and (
             not baseline
             or setting.name in _READ_BY_BASELINES
-            or setting.metadata["group"] == "Generation"
+            or setting in fields(GenerationOptions)
         )
     }
     wording = [prompts.PREAMBLE, prompts.ask("", "", trained=False, decline=True)]

@@ -1,6 +1,6 @@
 """The folder where evaluations keep their results and libraries between runs."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -9,7 +9,7 @@ from fovea.ingest.records import Document
 from fovea.library import Library
 from fovea.progress import OnProgress, ignore_progress
 from fovea.research.evaluation.journal import Journal
-from fovea.settings import DEFAULT_STRIDE, Settings
+from fovea.settings import DEFAULT_STRIDE, PER_QUESTION, ModelOptions, Settings
 
 
 class Workspace:
@@ -46,8 +46,7 @@ class Workspace:
 
 def options(settings: Settings) -> dict[str, Any]:
     """The settings that a question may override."""
-    names = (s.name for s in fields(settings) if s.metadata["group"] != "Model")
-    return {name: getattr(settings, name) for name in names}
+    return settings.values(*PER_QUESTION)
 
 
 def add_text(library: Library, name: str, text: str) -> Document:
@@ -59,5 +58,4 @@ def add_text(library: Library, name: str, text: str) -> Document:
 
 
 def _fixed(settings: Settings) -> list[object]:
-    names = (s.name for s in fields(settings) if s.metadata["group"] == "Model")
-    return [getattr(settings, name) for name in (*names, "stride")]
+    return [settings.values(ModelOptions), settings.stride]
