@@ -20,11 +20,6 @@ from fovea.ingest.parsers.source import Source
 from fovea.ingest.records import Content
 
 _DAMAGED = "{pages} could not be read, because the file is damaged there."
-_NEEDS_OCR = "{pages} could not be read without OCR. To read scans: pip install 'fovea[ocr]'."
-_BEYOND_OCR = (
-    "{pages} could not be read in full by OCR, which knows printed Latin, Chinese and Japanese "
-    "script. For other scripts, add a text layer first, such as with OCRmyPDF."
-)
 _DAMAGED_FORM = "{pages} may lack filled-in values, because the form is damaged there."
 _DYNAMIC_FORM = "It is a dynamic XFA form, whose fields cannot be read. Print it to a new PDF."
 
@@ -84,11 +79,11 @@ def _recognise(document: pdfium.PdfDocument, index: int, layer: Surface) -> tupl
     if inspection.is_garbled(layer):
         layer = Surface(layer.frame)
     if not ocr.available():
-        return layer, _NEEDS_OCR
+        return layer, ocr.MISSING
     with open_page(document, index) as page:
         picture = draw(page, ocr.PIXELS)
     reading = ocr.recognise(picture)
-    return reading.surface() if reading.lines else layer, "" if reading.complete else _BEYOND_OCR
+    return reading.surface() if reading.lines else layer, "" if reading.complete else ocr.INCOMPLETE
 
 
 def _fill_forms(pages: _Pages, source: Source) -> None:

@@ -17,6 +17,14 @@ from fovea.ingest.parsers.content import one_line
 from fovea.ingest.parsers.pdf.pieces import Frame, Piece, Surface, rows
 
 PIXELS = 2000  # along the longer side: 180 dpi on office paper
+MISSING = (
+    "{pages} could not be read without OCR. To read scans and pictures, run "
+    "pip install '.[ocr]' in the Fovea folder."
+)
+INCOMPLETE = (
+    "{pages} could not be read in full by OCR, which knows printed Latin, Chinese and Japanese "
+    "script. For other scripts, add a text layer first, such as with OCRmyPDF."
+)
 
 _LOCK = threading.Lock()
 _SURE = 0.85  # Scripts that the model does not know come out as look-alikes, with less confidence.

@@ -51,12 +51,13 @@ def test_without_ocr_the_unread_pages_are_named(path, without_ocr):
     content = read(pdf(path, page, "Typed.", "", page, page, page))
     assert content.text == "Typed."
     assert content.warnings == (
-        "Pages 1, 4-6 could not be read without OCR. To read scans: pip install 'fovea[ocr]'.",
+        "Pages 1, 4-6 could not be read without OCR. To read scans and pictures, run "
+        "pip install '.[ocr]' in the Fovea folder.",
     )
 
 
 def test_without_ocr_a_whole_scan_is_refused(path, without_ocr):
-    with pytest.raises(DocumentError, match=r"file\.pdf has no text.*Page 1.*fovea\[ocr\]"):
+    with pytest.raises(DocumentError, match=r"file\.pdf has no text.*Page 1.*\.\[ocr\]"):
         read(pdf(path, scan(SENTENCE)))
 
 
