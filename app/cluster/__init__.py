@@ -2,23 +2,20 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from fovea.cluster.work import Host, Reply, Work
 from fovea.errors import FoveaError
 from fovea.ingest.records import Document
 from fovea.progress import OnProgress
-from fovea.review.answering import Reply, Work
-
-if TYPE_CHECKING:
-    from fovea.library import Library
 
 
 def answer_on(
-    scheduler: str, library: "Library", work: Work, progress: OnProgress
+    scheduler: str, library: Host, work: Work, progress: OnProgress
 ) -> Generator[dict[str, Reply]]:
-    """As `answer_here`, but batches come back in the order that they finish."""
+    """Replies by key, a batch at a time, in the order that they finish."""
     if find_spec("distributed") is None:
-        raise FoveaError("A cluster needs Dask. Install it with: pip install 'fovea[cluster]'")
+        raise FoveaError("A cluster needs Dask. In Fovea's folder, run: pip install '.[cluster]'")
     from fovea.cluster.dispatch import dispatch
 
     return dispatch(scheduler, library, work, progress)
@@ -26,7 +23,7 @@ def answer_on(
 
 def condense_on(
     scheduler: str,
-    library: "Library",
+    library: Host,
     documents: Sequence[Document],
     options: Mapping[str, Any],
     progress: OnProgress,

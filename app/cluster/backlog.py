@@ -4,17 +4,16 @@ from collections import deque
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
+from fovea.cluster.work import Asked, Work
 from fovea.ingest.records import Document
-from fovea.review.answering import Work, batches
-from fovea.review.plan import Cell
 
 
 @dataclass(eq=False, slots=True)
 class Task:
-    """A batch to answer, or without cells, one document to condense."""
+    """A batch to answer, or without questions, one document to condense."""
 
     documents: tuple[Document, ...]
-    cells: Sequence[Cell] = ()
+    questions: Sequence[Asked] = ()
     attempts: int = 0
 
 
@@ -26,9 +25,9 @@ class Backlog:
         longest = sorted(documents, key=lambda document: -document.windows)
         self._to_condense = deque(Task((each,)) for each in longest if work.condense)
         self._to_answer = {
-            group: deque(Task(group, batch) for batch in batches(cells, work.batch_size))
-            for group, cells in work.groups.items()
-            if cells
+            group: deque(Task(group, batch) for batch in _batches(asked, work.batch_size))
+            for group, asked in work.groups.items()
+            if asked
         }
 
     def __bool__(self) -> bool:
@@ -48,7 +47,7 @@ class Backlog:
         return self._pop(longest) if longest and len(self._to_answer[longest]) > 1 else None
 
     def put_back(self, task: Task) -> None:
-        queue = self._to_answer.setdefault(task.documents, deque()) if task.cells else None
+        queue = self._to_answer.setdefault(task.documents, deque()) if task.questions else None
         (self._to_condense if queue is None else queue).appendleft(task)
 
     def finish(self, task: Task) -> None:
@@ -59,3 +58,7 @@ class Backlog:
         if not self._to_answer[group]:
             del self._to_answer[group]
         return task
+
+
+def _batches(asked: Sequence[Asked], size: int) -> list[Sequence[Asked]]:
+    return [asked[start : start + size] for start in range(0, len(asked), size)]

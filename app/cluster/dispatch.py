@@ -18,17 +18,12 @@ from distributed import Client, Future, KilledWorker, fire_and_forget
 
 from fovea.cluster.backlog import Backlog, Task
 from fovea.cluster.bundles import Depot
+from fovea.cluster.work import Host, Reply, Work
 from fovea.cluster.worker import Calls, Condensed, NotHeld
 from fovea.errors import FoveaError, ModelError, UsageError
 from fovea.ingest.records import Document
-from fovea.library import Library
 from fovea.progress import OnProgress, Progress
-from fovea.review.answering import Reply, Work
-from fovea.settings import (
-    PER_QUESTION,
-    ModelOptions,
-    Settings,
-)
+from fovea.settings import PER_QUESTION, ModelOptions, Settings
 
 _CONNECT_S = 10
 _WORKERS_S = 120  # how long a cluster may have no worker
@@ -47,7 +42,7 @@ class _Lane:
 
 
 def dispatch(
-    scheduler: str, library: Library, work: Work, progress: OnProgress
+    scheduler: str, library: Host, work: Work, progress: OnProgress
 ) -> Generator[dict[str, Reply]]:
     with _connected(scheduler) as client:
         dispatcher = _Dispatcher(client, library, work, progress)
@@ -59,9 +54,9 @@ def dispatch(
 
 
 class _Dispatcher:
-    def __init__(self, client: Any, library: Library, work: Work, progress: OnProgress) -> None:
+    def __init__(self, client: Any, library: Host, work: Work, progress: OnProgress) -> None:
         self._client, self._progress = client, progress
-        self._calls = _calls(library.settings.override(**work.options))
+        self._calls = _calls(type(library), library.settings.override(**work.options))
         self._depot = Depot(library.folder, library.settings.disk_gb)
         self._backlog = Backlog(work)
         self._lanes: dict[Future[Any], _Lane] = {}
@@ -133,8 +128,10 @@ class _Dispatcher:
             if document not in held:
                 self._check((yield partial(self._calls.receive, self._depot.pack(document))))
                 held.add(document)
-        if task.cells:
-            replies: dict[str, Reply] = yield partial(self._calls.answer, task.cells)
+        if task.questions:
+            replies: dict[str, Reply] = yield partial(
+                self._calls.answer, task.documents, task.questions
+            )
             return replies
         [document] = task.documents
         while self._windows[document] < document.windows:
@@ -188,10 +185,10 @@ def _result(future: Any, worker: str) -> Any:
         ) from error
 
 
-def _calls(settings: Settings) -> Calls:
+def _calls(kind: type[Host], settings: Settings) -> Calls:
     # A worker has another working directory.
     absolute = {name: str(path) for name, path in settings.local_weights.items()}
-    return Calls(settings.values(ModelOptions) | absolute, settings.values(*PER_QUESTION))
+    return Calls(kind, settings.values(ModelOptions) | absolute, settings.values(*PER_QUESTION))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -11,12 +11,11 @@ from typing import Any
 
 from distributed import get_worker
 
+from fovea.answers import Question
 from fovea.cluster.bundles import Depot, DocumentBundle, Memory
+from fovea.cluster.work import Asked, Host, Reply, answer_batch
 from fovea.ingest.records import Document
-from fovea.library import Library
 from fovea.progress import Progress
-from fovea.review.answering import Reply, answer_batch
-from fovea.review.plan import Cell
 
 
 class NotHeld(Exception):
@@ -35,7 +34,8 @@ class Condensed:
 class Calls:
     """What a client can ask of a worker. It travels with each call, and holds only settings."""
 
-    model: Mapping[str, Any]  # the Model group
+    kind: type[Host]
+    model: Mapping[str, Any]  # the `ModelOptions`
     options: Mapping[str, Any]  # all others
 
     def receive(self, bundle: DocumentBundle) -> str:
@@ -53,9 +53,10 @@ class Calls:
                 library.condense(document, progress=spell.watch, **self.options)
             return Condensed(depot.memory(document, known), document.windows - spell.left)
 
-    def answer(self, cells: Sequence[Cell]) -> dict[str, Reply]:
-        with self._at_work(cells[0].scope.documents) as (library, _):
-            return answer_batch(library, cells, self.options)
+    def answer(self, documents: Sequence[Document], asked: Sequence[Asked]) -> dict[str, Reply]:
+        with self._at_work(documents) as (library, _):
+            questions = {key: Question(text, documents) for key, text in asked}
+            return answer_batch(library, questions, self.options)
 
     def erase(self, documents: Sequence[Document]) -> None:
         resident = _resident(get_worker().local_directory)
@@ -63,10 +64,10 @@ class Calls:
             Depot(resident.folder, self.model["disk_gb"]).erase(documents)
 
     @contextmanager
-    def _at_work(self, documents: Sequence[Document] = ()) -> Iterator[tuple[Library, Depot]]:
+    def _at_work(self, documents: Sequence[Document] = ()) -> Iterator[tuple[Host, Depot]]:
         resident = _resident(get_worker().local_directory)
         with resident.lock:
-            library, depot = resident.open(self.model)
+            library, depot = resident.open(self.kind, self.model)
             if not depot.present(documents):
                 raise NotHeld
             yield library, depot
@@ -78,13 +79,13 @@ class _Resident:
     def __init__(self, folder: Path) -> None:
         self.folder, self.lock = folder, threading.Lock()
         self._model: Mapping[str, Any] | None = None
-        self._open: tuple[Library, Depot] | None = None
+        self._open: tuple[Host, Depot] | None = None
 
-    def open(self, model: Mapping[str, Any]) -> tuple[Library, Depot]:
+    def open(self, kind: Callable[..., Host], model: Mapping[str, Any]) -> tuple[Host, Depot]:
         if self._open is None or model != self._model:
             if self._open:
                 self._open[0].close()
-            self._open = Library(self.folder, **model), Depot(self.folder, model["disk_gb"])
+            self._open = kind(self.folder, **model), Depot(self.folder, model["disk_gb"])
             self._model = model
         return self._open
 

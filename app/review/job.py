@@ -6,28 +6,28 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fovea.answers import Answer, Documents, listed
+from fovea.cluster import answer_on
+from fovea.cluster.work import Asked, Reply, Work
 from fovea.errors import FoveaError, UsageError
 from fovea.ingest.records import Document
 from fovea.ingest.store.files import locate
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.review import ANSWERING
-from fovea.review.answering import Reply, Work, answer_here
+from fovea.review.answering import answer_here
+from fovea.review.exports import writer_for
+from fovea.review.host import Host
 from fovea.review.journal import SUFFIX, Journal
 from fovea.review.output import Output
 from fovea.review.plan import Cell, plan, recipe_of
-from fovea.review.reading import Questions, read_questions
-from fovea.review.reading.rows import Row
+from fovea.review.questions import Questions, read_questions
+from fovea.review.questions.rows import Row
 from fovea.review.results import Review
 from fovea.review.scopes import Finder
-from fovea.review.writing import writer_for
 from fovea.settings import Settings
-
-if TYPE_CHECKING:
-    from fovea.library import Library
 
 _FOREVER_S = 1e9
 _WORK_PER_WRITE = 20  # The output is kept up to date, at a twentieth of the time at most.
@@ -37,7 +37,7 @@ _WORK_PER_WRITE = 20  # The output is kept up to date, at a twentieth of the tim
 class Job:
     """The arguments of `Library.review`."""
 
-    library: "Library"
+    library: Host
     questions: Questions
     documents: Documents
     output: str | os.PathLike[str] | None
@@ -132,16 +132,14 @@ class Job:
             raise
 
     def _replies(self, cells: Sequence[Cell]) -> Generator[dict[str, Reply]]:
-        groups: dict[tuple[Document, ...], list[Cell]] = {}
+        groups: dict[tuple[Document, ...], list[Asked]] = {}
         for cell in cells:
-            groups.setdefault(cell.scope.documents, []).append(cell)
+            groups.setdefault(cell.scope.documents, []).append((cell.key, cell.question))
         settings = self.library.settings.override(**self._options)
         condense = self.condense and settings.mode == "fovea" and settings.background
         work = Work(groups, self.batch_size, condense, self._options)
         if self.scheduler is None:
             return answer_here(self.library, work, self.progress)
-        from fovea.cluster import answer_on
-
         return answer_on(self.scheduler, self.library, work, self.progress)
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from fovea.errors import FoveaError, UsageError
 from fovea.paths import expanded
+from fovea.review.exports import writer_for
 from fovea.review.journal import Journal
-from fovea.review.results import Review
-from fovea.review.writing import writer_for
+from fovea.review.table import Table
 
 _NOTHING = hashlib.sha256().hexdigest()
 
@@ -22,7 +22,7 @@ class Output:
         self._write = writer_for(Path(path))
         self._path = expanded(path).resolve()
 
-    def claim(self, review: Review, overwrite: bool) -> None:
+    def claim(self, review: Table, overwrite: bool) -> None:
         """Make sure that whatever is at the path may be replaced."""
         with self._explained():
             if self._is_ours():
@@ -31,7 +31,7 @@ class Output:
                 raise self._refusal()
             self._journal.add_output(_digest(self._path))
 
-    def write(self, review: Review) -> None:
+    def write(self, review: Table) -> None:
         with self._explained(), self._draft(review) as draft:
             if not self._is_ours():
                 raise self._refusal()
@@ -45,7 +45,7 @@ class Output:
         digest = _digest(self._path) if self._path.exists() else _NOTHING
         return digest == _NOTHING or self._journal.knows_output(digest)
 
-    def _is_start_of(self, review: Review) -> bool:
+    def _is_start_of(self, review: Table) -> bool:
         """Whether the file is this review's, cut short."""
         if not review:
             return False
@@ -53,7 +53,7 @@ class Output:
             return whole.read(self._path.stat().st_size) == self._path.read_bytes()
 
     @contextmanager
-    def _draft(self, review: Review) -> Iterator[Path]:
+    def _draft(self, review: Table) -> Iterator[Path]:
         draft = self._path.with_name(f".{self._path.name}.partial")
         draft.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from fovea.answers import DocumentRef
 from fovea.errors import UnknownDocumentError
-from fovea.review.reading.rows import Row
+from fovea.review.questions.rows import Row
 from fovea.review.scopes import Finder, Scope, together
 from fovea.settings import Settings
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fovea.answers import DocumentRef
 from fovea.errors import DocumentError, UnknownDocumentError
@@ -14,9 +13,7 @@ from fovea.ingest.store.catalog import printable
 from fovea.ingest.store.files import locate, walk
 from fovea.paths import expanded
 from fovea.progress import OnProgress
-
-if TYPE_CHECKING:
-    from fovea.library import Library
+from fovea.review.host import Host
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +40,7 @@ def together(scopes: Sequence[Scope], name: str) -> Scope:
 class Finder:
     """Gives a scope for each file that a reference stands for, readable or not."""
 
-    library: "Library"
+    library: Host
     beside: Path | None  # a second folder to look for relative paths in
     ignored: frozenset[Path]  # the review's own files, should they lie among its documents
     password: str | None

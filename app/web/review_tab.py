@@ -23,7 +23,7 @@ from fovea.ingest.records import Document
 from fovea.library import Library
 from fovea.progress import Progress
 from fovea.review import ANSWERING
-from fovea.review.reading import read_questions
+from fovea.review.questions import read_questions
 from fovea.web.failures import sentence
 from fovea.web.meter import Meter
 

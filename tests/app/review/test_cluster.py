@@ -17,9 +17,9 @@ from fovea.cli import app
 from fovea.cluster import dispatch
 from fovea.cluster.backlog import Backlog
 from fovea.cluster.bundles import Depot
+from fovea.cluster.work import Work
 from fovea.errors import FoveaError, LibraryError, ModelError
 from fovea.review import ANSWERING
-from fovea.review.answering import Work
 from tests.app.review.samples import QUESTIONS, untimed
 
 
@@ -149,9 +149,9 @@ def test_an_idle_worker_helps_with_a_long_queue_once_it_is_condensed(library, fi
     condensing = backlog.take(set(), set())
     assert backlog.take(set(), {document}) is None
     backlog.finish(condensing)
-    assert backlog.take(set(), {document}).cells == ["x"]
+    assert backlog.take(set(), {document}).questions == ["x"]
     assert backlog.take(set(), {document}) is None
-    assert backlog.take({document}, set()).cells == ["y"]
+    assert backlog.take({document}, set()).questions == ["y"]
     assert not backlog
 
 

@@ -11,8 +11,8 @@ from fovea.errors import DocumentError, UsageError
 from fovea.ingest.parsers.text import decode
 from fovea.ingest.store.files import unreadable
 from fovea.paths import expanded
-from fovea.review.reading import records, text
-from fovea.review.reading.rows import Row, Unclear, visible
+from fovea.review.questions import records, text
+from fovea.review.questions.rows import Row, Unclear, visible
 
 # A file's path, an open file, or the questions themselves: each a string or a mapping.
 Questions = str | os.PathLike[str] | BinaryIO | Iterable[str | Mapping[str, Any]]
@@ -52,7 +52,7 @@ def _read(path: Path) -> bytes:
 def _parse(data: bytes | str, suffix: str) -> Iterator[Row]:
     if isinstance(data, bytes):
         if data.startswith(_ZIP):
-            from fovea.review.reading import workbook
+            from fovea.review.questions import workbook
 
             yield from workbook.read(data)
             return

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from fovea.review.results import Review
+from fovea.review.table import Table
 
 _QUESTIONS_ACROSS = 30  # More than this go down the side, unless there are yet more documents.
 
@@ -15,7 +15,7 @@ class Grid:
     lines: list[tuple[str, dict[int, int]]]  # a heading, and the row's index in each used column
 
 
-def lay_out(review: Review) -> Grid:
+def lay_out(review: Table) -> Grid:
     """A question that is asked twice of one document gets two places."""
     documents, asked = review.by_document(), review.questions()
     places: dict[int, tuple[int, tuple[str, int]]] = {}

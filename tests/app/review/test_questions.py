@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from fovea.errors import DocumentError, UsageError
-from fovea.review.reading import read_questions
+from fovea.review.questions import read_questions
 
 ROWS = [("q1", "Who pays, and when?", "Müller.pdf"), ("q2", 'What is "rent"; is it €5?', None)]
 TABLE = [["id", "question", "document"], *ROWS]

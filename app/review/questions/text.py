@@ -4,8 +4,8 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 
-from fovea.review.reading import table
-from fovea.review.reading.rows import Row, Unclear, tidy
+from fovea.review.questions import table
+from fovea.review.questions.rows import Row, Unclear, tidy
 
 _ONE_COLUMN = "\0"  # a separator that no text holds
 _COMMON = "\t,;|"

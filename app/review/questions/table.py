@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from fovea.ingest.parsers import SUFFIXES
-from fovea.review.reading.rows import Row, Unclear, columns, field_of
+from fovea.review.questions.rows import Row, Unclear, columns, field_of
 
 Record = tuple[str, Sequence[str]]  # a place, such as "line 3", and its tidied cells
 HEADER_WITHIN = 50  # rows from the top

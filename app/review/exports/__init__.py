@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fovea.errors import UsageError
-from fovea.review.results import Review
+from fovea.review.table import Table
 
-Writer = Callable[[Review, BinaryIO], None]
+Writer = Callable[[Table, BinaryIO], None]
 
 _MODULES = {
-    ".xlsx": "workbook",
-    ".html": "page",
-    ".htm": "page",
-    ".csv": "table",
-    ".jsonl": "records",
-    ".ndjson": "records",
+    ".xlsx": "xlsx",
+    ".html": "html",
+    ".htm": "html",
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
 }
 
 

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from fovea.review.results import Review, ReviewRow
-from fovea.review.writing import table
-from fovea.review.writing.grid import Grid, lay_out
+from fovea.review.exports import csv as table
+from fovea.review.exports.grid import Grid, lay_out
+from fovea.review.table import ReviewRow, Table
 
 _CELL = {"text_wrap": True, "valign": "top", "border": 1, "border_color": "#D9DDE3"}
 _TEXT = {"num_format": "@"}  # so that text stays text even once its cell has been edited
@@ -27,7 +27,7 @@ _LINE_HEIGHT, _MOST_LINES = 15, 20
 _MOST_LINKS = 65_530  # Excel's limit for a sheet
 
 
-def write(review: Review, file: BinaryIO) -> None:
+def write(review: Table, file: BinaryIO) -> None:
     with TemporaryDirectory() as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch})
         styles = {name: book.add_format(_CELL | _TEXT | more) for name, more in _STYLES.items()}
@@ -39,7 +39,7 @@ def write(review: Review, file: BinaryIO) -> None:
             raise OSError(str(error)) from error
 
 
-def _write_grid(sheet: Any, styles: dict[str, Any], review: Review, grid: Grid) -> None:
+def _write_grid(sheet: Any, styles: dict[str, Any], review: Table, grid: Grid) -> None:
     sheet.freeze_panes(1, 1)
     sheet.set_column(0, len(grid.columns), _GRID_WIDTH)
     headings = [grid.corner, *grid.columns]
@@ -55,7 +55,7 @@ def _write_grid(sheet: Any, styles: dict[str, Any], review: Review, grid: Grid) 
             _write_cell(sheet, line, column, _in_brief(row), styles[row.status])
 
 
-def _write_evidence(sheet: Any, styles: dict[str, Any], review: Review) -> None:
+def _write_evidence(sheet: Any, styles: dict[str, Any], review: Table) -> None:
     widths = [_EVIDENCE_WIDTHS.get(name, _NARROW) for name in table.COLUMNS]
     for column, width in enumerate(widths):
         sheet.set_column(column, column, width)

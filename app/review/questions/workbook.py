@@ -13,8 +13,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 
 from fovea.errors import FoveaError
 from fovea.ingest.limits import Limits
-from fovea.review.reading import table
-from fovea.review.reading.rows import Row, Unclear, tidy
+from fovea.review.questions import table
+from fovea.review.questions.rows import Row, Unclear, tidy
 
 
 def read(data: bytes) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from openpyxl import load_workbook
 
 from fovea import Answer
 from fovea.errors import UsageError
-from fovea.review.writing.grid import lay_out
+from fovea.review.exports.grid import lay_out
 from tests.app.review.samples import answered, review_of
 
 AWKWARD = [

@@ -5,7 +5,7 @@ import csv
 import re
 from typing import BinaryIO
 
-from fovea.review.results import Review, ReviewRow
+from fovea.review.table import ReviewRow, Table
 
 COLUMNS = (
     *("id", "document", "question", "answer", "status", "quote", "page"),
@@ -42,7 +42,7 @@ def notes(row: ReviewRow) -> list[str]:
     return [*row.answer.notes, *["The answer reached its length limit."] * cut]
 
 
-def write(review: Review, file: BinaryIO) -> None:
+def write(review: Table, file: BinaryIO) -> None:
     writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
     writer.writerow(COLUMNS)
     for row in review:

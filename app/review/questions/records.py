@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from fovea.ingest.records import Document
-from fovea.review.reading.rows import Row, Unclear, columns, tidy
+from fovea.review.questions.rows import Row, Unclear, columns, tidy
 
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*["\']|\s*\[\s*"')
 _VALUE = re.compile(r"[^\s,]")
