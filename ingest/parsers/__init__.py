@@ -36,6 +36,10 @@ def read(
         raise DocumentError(
             f"{path} cannot be read: {error.strerror or error}. Check the file and its permissions."
         ) from error
+    except MemoryError as error:
+        raise DocumentError(
+            f"{path.name} needs more memory than is free. Close other programs, or split the file."
+        ) from error
     if not content.text.strip():
         raise DocumentError(f"{path.name} holds no text. Check that it is the right file.")
     if format == "html" and FORMATS.get(path.suffix.lower()) in ("pdf", "docx", "epub"):

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
+from textwrap import shorten
 
 from fovea.ingest.records import Content, Heading, Page
 
@@ -34,6 +36,27 @@ def clean(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(clean(text).split())
+
+
+def table_row(cells: Iterable[str]) -> str:
+    """A row as one line. An empty cell keeps its place, so a bar inside a cell becomes "¦"."""
+    return " | ".join(one_line(cell).replace("|", "¦") for cell in cells).strip()
+
+
+def comment(text: str, author: str = "", about: str = "") -> str:
+    """A comment, marked so that it is not taken for the document's own words."""
+    by = f" by {one_line(author)}" if author.strip() else ""
+    on = f' on "{shorten(about, 80, placeholder=" …")}"' if about.strip() else ""
+    return f"[Comment{by}{on}: {one_line(text)}]"
+
+
+def name_pages(numbers: Iterable[int]) -> str:
+    """Such as "Pages 2, 5-7"."""
+    ordered = sorted(set(numbers))
+    groups = groupby(enumerate(ordered), key=lambda entry: entry[1] - entry[0])
+    runs = [[number for _, number in group] for _, group in groups]
+    names = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"Pages {names}" if ordered[1:] else f"Page {names}"
 
 
 def assemble(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fovea.errors import DocumentError
 from fovea.ingest.parsers.archive import open_zip
+from fovea.ingest.parsers.encoding import decode
 from fovea.ingest.parsers.source import damaged
-from fovea.ingest.parsers.text import decode
 
 FORMATS = {
     ".pdf": "pdf",

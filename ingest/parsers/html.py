@@ -9,10 +9,10 @@ from typing import Any, cast
 from lxml import etree
 
 from fovea.ingest.parsers.content import SUPERSCRIPTS, one_line
+from fovea.ingest.parsers.encoding import decode
 from fovea.ingest.parsers.flow import Block, Flow, to_content
 from fovea.ingest.parsers.numerals import numeral
 from fovea.ingest.parsers.source import Source
-from fovea.ingest.parsers.text import decode
 from fovea.ingest.records import Content
 
 Attributes = Mapping[str, str]
@@ -36,9 +36,6 @@ _UNSEEN_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _SUSPECT = re.compile(
     r"nav|menu|sidebar|breadcrumb|footer|header|aside|share|skip|edit|links|dropdown|\btoc\b"
 )
-_CHARSET = re.compile(
-    rb"<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\W{0,2}([\w-]+)", re.I
-)
 _EMPTY_RAW_TEXT = re.compile(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", re.IGNORECASE)
 _LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 
@@ -60,8 +57,7 @@ def read(source: Source) -> Content:
 
 def parse(data: bytes, flow: Flow, source: Source, book: bool = False) -> "_Walker":
     """Write a page's text to `flow`."""
-    declared = _CHARSET.search(data[:4096])
-    text = decode(data, declared[1].decode() if declared else None)
+    text = decode(data)
     # In XHTML <title/> is empty, but to an HTML parser it holds the rest of the file.
     text = _EMPTY_RAW_TEXT.sub("", text).replace("\0", "")
     walker = _Walker(flow, source, book)

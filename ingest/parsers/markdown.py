@@ -7,8 +7,8 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from fovea.ingest.parsers.content import Sheet, assemble, clean, one_line
+from fovea.ingest.parsers.encoding import decode
 from fovea.ingest.parsers.source import Source
-from fovea.ingest.parsers.text import decode
 from fovea.ingest.records import Content, Heading
 
 _EMBEDDED_FILE = re.compile(r"(data:[\w/+.-]{1,80};base64,)[A-Za-z0-9+/=]{100,}")

@@ -100,6 +100,15 @@ def test_a_file_without_permission(tmp_path, monkeypatch):
         read(path)
 
 
+def test_running_out_of_memory_names_the_file_and_the_remedy(tmp_path, monkeypatch):
+    def exhaust(_):
+        raise MemoryError
+
+    monkeypatch.setattr("fovea.ingest.parsers.text.read", exhaust)
+    with pytest.raises(DocumentError, match=r"^a.txt needs more memory.*split the file"):
+        read(write(tmp_path / "a.txt", "Rent"))
+
+
 def test_a_damaged_page_is_named_and_the_rest_is_read(tmp_path):
     path = pdf(tmp_path / "a.pdf", "One.", "Two.")
     content = read(write(path, path.read_bytes().replace(b"/Count 2", b"/Count 3")))

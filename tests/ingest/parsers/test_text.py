@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fovea.ingest.parsers.text import decode
+from fovea.ingest.parsers.encoding import decode
 from tests.ingest.fixtures import outline, page_texts, read, write
 
 NOTE = "© Müller – €5"
@@ -40,8 +40,10 @@ def test_encodings(tmp_path, encoding, text):
     assert read(write(tmp_path / "note.txt", text.encode(encoding))).text == text
 
 
-def test_windows_characters_pasted_into_utf8():
-    assert decode("Müller’s café ".encode() + b"\x80" + b"5") == "Müller’s café €5"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(encoding):
+    text = "The rent is due. " * 20_000 + "Müller’s café is closed."
+    assert decode(text.encode(encoding)) == text
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
