@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -60,6 +61,9 @@ TABLES = {  # each after those that it refers to
         name TEXT PRIMARY KEY,
         questions TEXT NOT NULL  -- JSON
     """,
+}
+JSON_COLUMNS = {  # for a repair to check
+    table: re.findall(r"(\w+) TEXT.*-- JSON", columns) for table, columns in TABLES.items()
 }
 _CITING = "?1 IN (SELECT value FROM json_each(sources))"
 _RESHAPE = "UPDATE reviews SET revision = revision + 1, reshaped = revision + 1"
