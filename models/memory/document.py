@@ -45,6 +45,9 @@ class DocumentMemory:
         self.layout = layout_of(folder, len(windows), _digest(self._keys))
         self._everything = frozenset(range(len(windows)))
         self._whole_at: object = None  # spares listing thousands of files for every question
+        with suppress(OSError):  # What cannot be taken over is computed again.
+            self.layout.adopt(self._keys)
+        self._record_keys()
 
     def condensed(self, settings: MemoryOptions) -> Set[int]:
         """The windows whose coarse memory is all stored."""
@@ -95,7 +98,13 @@ class DocumentMemory:
             for ratio, tier in tiers.items():
                 with nullcontext() if must_keep else suppress(LibraryError):
                     self._kv_store.put(self.layout, tier, self._keys[index], ratio, window[ratio])
+        self._record_keys()
         return stored
+
+    def _record_keys(self) -> None:
+        with suppress(OSError):
+            if self.layout.is_unrecorded():
+                self.layout.record(self._keys)
 
     def _earlier(self, index: int, settings: MemoryOptions) -> list[KV]:
         """The state that the condenser carries into a window."""

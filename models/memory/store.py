@@ -43,17 +43,18 @@ class KVStore:
     def put(self, layout: KVLayout, tier: Tier, window: str, ratio: int, kv: KV) -> None:
         path = layout.path(tier, window, ratio)
         try:
-            # Never the document's own folder: once that is removed, its memory must not return.
-            for folder in (layout.folder.parent, layout.folder, path.parent):
-                folder.mkdir(exist_ok=True)
+            layout.make(tier)
             if self._quota.admit(kv.nbytes, tier):
                 write(path, kv)
         except (OSError, SafetensorError) as error:
-            if tier == "coarse" and layout.folder.parents[1].exists():
+            if tier == "fine" or not layout.folder.parents[1].exists():
+                return
+            if not self._quota.give_way():
                 raise LibraryError(
                     f"Memory could not be saved in {path.parent} ({error}). "
                     "Free some disk space and run the command again; it will resume."
                 ) from error
+            self.put(layout, tier, window, ratio, kv)
 
     def forget(self) -> None:
         self._resident.clear()

@@ -1,8 +1,10 @@
 """Condensing, and the two tiers on disk."""
 
+import errno
 import shutil
 from array import array
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,10 +12,11 @@ import torch
 from fovea.errors import LibraryError
 from fovea.models.adapters.beacon.layout import Layout
 from fovea.models.adapters.beacon.weights import Beacons, Card
+from fovea.models.memory import store as kv_files
 from fovea.models.memory.condensers import load_condenser
 from fovea.models.memory.condensers.beacon import Beacon
 from fovea.models.memory.document import DocumentMemory
-from fovea.models.memory.layout import Quota
+from fovea.models.memory.layout import KVLayout, Quota
 from fovea.models.memory.plan import slots
 from fovea.models.memory.store import KVStore
 from fovea.models.memory.windows import Window, tokenise
@@ -43,7 +46,9 @@ class Counting:
 
 def remember(model, folder, condenser=None, windows=WINDOWS, limit=10**9):
     kv_store = KVStore(Quota(folder, limit), torch.device("cpu"))
-    return DocumentMemory(model, condenser or Counting(model), kv_store, folder, windows)
+    own = folder / "documents" / ("0" * 16)
+    own.mkdir(parents=True, exist_ok=True)
+    return DocumentMemory(model, condenser or Counting(model), kv_store, own, windows)
 
 
 def fill(memory):
@@ -155,3 +160,66 @@ def test_windows_cover_the_text_and_lead_in_from_whole_words(model):
     assert not windows[0].lead_in
     lead_in = model.chat.decode(windows[1].lead_in)
     assert lead_in.startswith(" ") and text[: starts[1] - 1].endswith(lead_in)
+
+
+def test_the_cap_counts_and_deletes_only_foveas_own_files(model, tmp_path):
+    library, outside = tmp_path / "library", tmp_path / "outside"
+    layout = fill(remember(model, library)).layout
+    name = f"{'a' * 24}-1.safetensors"
+    foreign = [
+        library / "runs" / "fine" / "model.safetensors",
+        library / "documents" / "mine" / "memory" / "1-a" / "fine" / name,
+        layout.folder / "fine" / "model.safetensors",
+        outside / "memory" / "1-a" / "fine" / name,
+    ]
+    for path in foreign:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(bytes(50_000))
+    for depth, part in enumerate(["", "memory", "memory/1-a", "memory/1-a/fine"], start=1):
+        link = library / "documents" / (str(depth) * 16) / part
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(outside / part)
+
+    assert fill(remember(model, library, limit=20_000)).condensed(SETTINGS) == {0, 1, 2}
+    Quota(library, 1).give_way()
+
+    assert all(path.exists() for path in foreign)
+    assert list((layout.folder / "fine").iterdir()) == [foreign[2]]
+
+
+def test_the_fine_cache_keeps_off_the_last_of_the_disk(model, tmp_path, monkeypatch):
+    def usage(_):
+        used = 10**6 + sum(path.stat().st_size for path in tmp_path.rglob("*.safetensors"))
+        return SimpleNamespace(total=1_080_000, free=1_080_000 - used)
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    assert fill(remember(model, tmp_path)).condensed(SETTINGS) == {0, 1, 2}
+    assert usage(tmp_path).free > 50_000
+
+
+def test_the_fine_cache_gives_way_on_a_disk_that_something_else_filled(
+    model, tmp_path, monkeypatch
+):
+    memory, save = remember(model, tmp_path), kv_files.save_file
+    memory.condense([0], SETTINGS)
+
+    def save_if_there_is_room(*arguments):
+        if any(tmp_path.rglob("fine/*.safetensors")):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(*arguments)
+
+    monkeypatch.setattr(kv_files, "save_file", save_if_there_is_room)
+    assert fill(memory).condensed(SETTINGS) == {0, 1, 2}
+
+
+def test_a_nearly_full_cap_is_not_scanned_at_every_write(tmp_path, monkeypatch):
+    layout = KVLayout(tmp_path / "documents" / ("0" * 16) / "memory" / "1-a")
+    (layout.folder / "coarse").mkdir(parents=True)
+    for number in range(500):
+        layout.path("coarse", f"{number:024x}", 64).write_bytes(bytes(19))
+    scans, files, quota = [], KVLayout.files, Quota(tmp_path, 10_000)
+    monkeypatch.setattr(KVLayout, "files", lambda self: scans.append(1) or files(self))
+    for _ in range(100):
+        assert not quota.admit(1_000, "fine")
+        assert quota.admit(1, "coarse")
+    assert len(scans) <= 5
