@@ -20,6 +20,7 @@ from fovea.ingest.search.windows import cut
 from fovea.ingest.store.conversations import follow_edit, forget_quotes, forgetting_words
 from fovea.ingest.store.database import Query, querying, request_scrub
 from fovea.ingest.store.files import is_gone
+from fovea.ingest.store.reviews import follow_new_version, forget_cells
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -111,6 +112,8 @@ class Catalog:
             return None
         if paths[0] != path:  # a document is named after its first file
             return None
+        if successor:
+            follow_new_version(self._db, id, successor)
         if len(paths) > 1:
             self._rename(id, paths[1].name, paths[1].parent.name, avoid=name if successor else "")
         else:
@@ -121,6 +124,7 @@ class Catalog:
 
     def delete(self, id: str) -> int:
         """Delete a document, and return how many saved answers went with it."""
+        forget_cells(self._db, id)
         if document := self.get(id):
             with forgetting_words(self._db, document):
                 self._query("DELETE FROM documents WHERE id = ?", id)

@@ -77,6 +77,12 @@ class Conversations:
                 }
             )
 
+    def set_documents(self, id: str, documents: Sequence[Document]) -> None:
+        """From now on the chat is about `documents`, or about the whole library."""
+        scope = json.dumps([document.id for document in documents])
+        with self._database.writing() as db:
+            db.execute("UPDATE conversations SET documents = ? WHERE id = ?", [scope, id])
+
     def get(self, id: str, *, brief: bool = False) -> Conversation:
         """If `brief`, each answer has no quotes and no record of every window."""
         answer = _BRIEF if brief else "answer"

@@ -17,7 +17,7 @@ from fovea.errors import LibraryError
 if TYPE_CHECKING:
     import sqlite_utils
 
-VERSION = 1  # the number of migrations in schema.py
+VERSION = 2  # the number of migrations in schema.py
 _APPLICATION_ID = int.from_bytes(b"Fove")
 _PATIENCE_S = 120
 

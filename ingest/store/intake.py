@@ -141,7 +141,7 @@ class Intake:
 
 def _gains_from_ocr(document: Document) -> bool:
     """Whether pages were left unread for want of the extra, which has since been installed."""
-    if not any("fovea[ocr]" in warning for warning in document.warnings):
+    if not any("[ocr]" in warning for warning in document.warnings):
         return False
     from fovea.ingest.parsers.pdf import ocr
 

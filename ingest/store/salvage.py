@@ -15,6 +15,7 @@ from fovea.ingest import parsers
 from fovea.ingest.limits import Limits
 from fovea.ingest.records import Content, Heading, Page
 from fovea.ingest.search.windows import DEFAULT_STRIDE
+from fovea.ingest.store import reviews
 from fovea.ingest.store.catalog import Catalog, Index, checksum
 from fovea.ingest.store.conversations import forget_quotes
 from fovea.ingest.store.database import Database
@@ -23,6 +24,7 @@ from fovea.ingest.store.folders import DAMAGED, Folders
 from fovea.progress import OnProgress, Progress
 
 Rows = list[dict[str, Any]]
+_JSON = {"conversations": {"documents"}, "turns": {"answer", "sources"}, **reviews.JSON_COLUMNS}
 
 
 class _Wreck:
@@ -138,13 +140,14 @@ def _contents(paths: Iterator[Path], limits: Limits) -> Iterator[Content]:
 
 def _save_chats(wreck: _Wreck, fresh: Database, lost: list[str]) -> None:
     with fresh.writing() as db:
-        for table in ("conversations", "turns"):
+        for table in _JSON:
             for row in wreck.rows(table):
                 try:
-                    for column in row.keys() & {"documents", "answer", "sources"}:
-                        json.loads(row[column])
+                    for column in _JSON[table]:
+                        json.loads(row[column] or "null")
                     db.table(table).insert(row)
                 except (sqlite3.IntegrityError, TypeError, ValueError):
                     wreck.unreadable = True
         for id in lost:
             forget_quotes(db, id)
+            reviews.forget_cells(db, id)

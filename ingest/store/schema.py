@@ -2,6 +2,8 @@
 
 from sqlite_utils import Database, Migrations
 
+from fovea.ingest.store.reviews import create_reviews
+
 migrations = Migrations("fovea")
 
 
@@ -82,3 +84,6 @@ def create_library(db: Database) -> None:
         "CREATE TABLE unscrubbed (id INTEGER PRIMARY KEY)  -- a row for each unfinished erasure",
     ):
         db.execute(statement)
+
+
+migrations()(create_reviews)

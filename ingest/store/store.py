@@ -20,6 +20,7 @@ from fovea.ingest.store.folders import Folders
 from fovea.ingest.store.intake import Intake, Options, no_longer_stored
 from fovea.ingest.store.pages import all_pages, pages_between
 from fovea.ingest.store.repair import repair
+from fovea.ingest.store.reviews import ReviewStore
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
 
@@ -39,6 +40,7 @@ class Store:
         self._intake = Intake(self._database, self.limits)
         self._searcher: Searcher | None = None
         self.conversations = Conversations(self._database)
+        self.reviews = ReviewStore(self._database)
 
     def close(self) -> None:
         """Free the memory that searching took. No file stays open between calls."""
