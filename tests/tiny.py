@@ -65,6 +65,8 @@ def model(architecture="llama", seed=0, **overrides):
         "eos_token_id": 2,
         "pad_token_id": 0,
     }
+    if architecture == "smollm3":
+        shape["no_rope_layers"] = [1, 0]
     torch.manual_seed(seed)
     config = transformers.AutoConfig.for_model(architecture, **shape | overrides)
     built = transformers.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)

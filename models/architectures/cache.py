@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ class Geometry:
     kv_heads: int
     head_dim: int
     positions: int  # the most that the model was trained for
+    rotated: tuple[bool, ...]  # of each layer; SmolLM3 gives every fourth no positions
     rotary: Rotary
 
     @property
@@ -60,7 +61,9 @@ class KVCache:
         rotation = geometry.rotary.at(torch.arange(self.length, device=geometry.device))
         if torch.is_grad_enabled() and any(run.keys.requires_grad for run in memory):
             whole = KV.join([run.to(geometry.device, geometry.dtype) for run in memory])
-            keys, values = rotation(whole.keys), whole.values  # Training writes nothing here.
+            layers = zip(whole.keys, geometry.rotated, strict=True)
+            keys = torch.stack([rotation(layer) if turns else layer for layer, turns in layers])
+            values = whole.values  # Training writes nothing here.
         else:
             keys, values = _laid_out(memory, rotation, room, geometry)
         self.keys, self.values = self._spread(keys), self._spread(values)
@@ -170,7 +173,7 @@ def _laid_out(
     for run in _gathered(memory):
         slots = slice(start, start := start + len(run))
         keys[:, :, slots], values[:, :, slots] = run.keys, run.values
-    for layer in keys:  # One at a time stays within the processor's cache.
+    for layer in compress(keys, geometry.rotated):  # One at a time stays in the CPU's cache.
         rotation.turn_(layer[:, :length])
     return keys, values
 

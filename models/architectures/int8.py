@@ -8,26 +8,19 @@ arXiv 2404.00456). Every row is then scaled on its own, so it is unaffected by i
 
 import math
 import warnings
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from fovea.models.architectures.linear import PackedLinear
 
-# Ordinary prose, from which each projection learns what its input typically looks like.
-SAMPLE = (
-    "The council met on 14 March 2019 to review the harbour lease. Under Section 7(b), the tenant "
-    'must pay $48,500 a year and keep the piers in good repair. "Why was nothing done?" asked '
-    "Mrs Okafor, whose boat had sunk in the storm. Measurements suggest that salt water weakens "
-    "concrete by about 3% per decade.\n\nQuestion: Who repairs the piers?"
-)
-
 _BLOCK = 64
 _ROW_LEVELS = 127
 _WEIGHT_LEVELS = 63  # AVX2 adds two products in 16 bits, which larger weights would overflow.
 _TINY = 1e-20
+_AT_ONCE = 2**24  # weights; an output layer in float32 would take gigabytes
 
 
 def int8_available() -> bool:
@@ -35,41 +28,67 @@ def int8_available() -> bool:
     return x86 and hasattr(torch, "quantize_per_channel")
 
 
-class Int8Linear(PackedLinear):
-    def __init__(
-        self, weight: Tensor, bias: Tensor | None = None, sample: Tensor | None = None
-    ) -> None:
+class Int8Weights(NamedTuple):
+    """A projection after rounding, as it is kept on disk."""
+
+    levels: Tensor  # [outputs, inputs], int8
+    steps: Tensor  # [outputs]: what one level is worth
+    offset: Tensor  # [outputs]: the bias, and what centring took away
+    gain: Tensor  # [inputs]: smoothing
+    shift: Tensor  # [inputs]: centring
+
+    @classmethod
+    def of(cls, weight: Tensor, bias: Tensor | None = None, sample: Tensor | None = None) -> Self:
         """`sample` holds typical input rows."""
-        self.outputs, self.inputs = weight.shape
-        self.bias = bias
-        centre, spread = torch.zeros(self.inputs), torch.ones(self.inputs)
+        outputs, inputs = weight.shape
+        blocks = weight.split(_AT_ONCE // inputs)
+        centre, spread = torch.zeros(inputs), torch.ones(inputs)
         if sample is not None:
             centre = sample.mean(dim=0)
-            reach = weight.square().mean(dim=0).sqrt()
+            squares = torch.stack([block.float().square().sum(dim=0) for block in blocks])
+            reach = (squares.sum(dim=0) / outputs).sqrt()
             spread = (_floored(sample.std(dim=0)) / _floored(reach)).sqrt()
-        self._gain, self._shift = 1 / spread, -centre / spread
-        self._offset = weight @ centre + (0 if bias is None else bias)
-        self._rotation = _hadamard(math.gcd(self.inputs, _BLOCK))
-        self._packed = _pack(_rotated(weight * spread, self._rotation))
+        parts = (_rounded(block.float(), centre, spread) for block in blocks)
+        levels, steps, offset = map(torch.cat, zip(*parts, strict=True))
+        offset += 0 if bias is None else bias
+        return cls(levels, steps, offset, 1 / spread, -centre / spread)
+
+
+class Int8Linear(PackedLinear):
+    def __init__(self, weights: Int8Weights, bias: Tensor | None = None) -> None:
+        """`bias` is only a record: `weights` include it."""
+        self.outputs, self.inputs = weights.levels.shape
+        self.bias = bias
+        self._offset, self._gain, self._shift = (vector.clone() for vector in weights[2:])
+        self._packed = _pack(weights)
 
     @property
     def weight(self) -> Tensor:
-        rounded = self._packed.unpack()[0].dequantize()
-        return _rotated(rounded, self._rotation.T) * self._gain
+        return _rotated(self._packed.unpack()[0].dequantize()) * self._gain
+
+    @cached_property
+    def transposed(self) -> "Int8Linear":
+        return Int8Linear(Int8Weights.of(self.weight.T))
 
     def _multiply(self, rows: Tensor) -> Tensor:
-        level = _rotated(torch.addcmul(self._shift, rows, self._gain), self._rotation)
+        level = _rotated(torch.addcmul(self._shift, rows, self._gain))
         peaks = level.abs().amax(dim=-1, keepdim=True).add_(_TINY)
         kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
         product = kernel(level.div_(peaks), 1 / _ROW_LEVELS, _ROW_LEVELS + 1, self._packed)
         return torch.addcmul(self._offset, product, peaks, out=product)
 
 
-def _pack(weight: Tensor) -> Any:
-    steps = weight.abs().amax(dim=1).clamp_min(_TINY) / _WEIGHT_LEVELS
-    zeros = torch.zeros(len(weight), dtype=torch.long)
+def _rounded(weight: Tensor, centre: Tensor, spread: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The levels, steps and offsets of some rows of a weight."""
+    level = _rotated(weight * spread)
+    steps = level.abs().amax(dim=1).clamp_min(_TINY) / _WEIGHT_LEVELS
+    return level.mul_(1 / steps[:, None]).round_().to(torch.int8), steps, weight @ centre
+
+
+def _pack(weights: Int8Weights) -> Any:
+    zeros = torch.zeros(len(weights.steps), dtype=torch.long)
     with warnings.catch_warnings(action="ignore"):  # Deprecated; see int8_available.
-        rounded = torch.quantize_per_channel(weight, steps, zeros, 0, torch.qint8)
+        rounded = torch._make_per_channel_quantized_tensor(weights.levels, weights.steps, zeros, 0)
     return torch.ops.quantized.linear_prepack(rounded, None)
 
 
@@ -78,7 +97,9 @@ def _floored(sizes: Tensor) -> Tensor:
     return sizes + sizes.median() / 2 + _TINY
 
 
-def _rotated(rows: Tensor, rotation: Tensor) -> Tensor:
+def _rotated(rows: Tensor) -> Tensor:
+    """The rotation is its own inverse."""
+    rotation = _hadamard(math.gcd(rows.shape[-1], _BLOCK))
     return (rows.reshape(-1, len(rotation)) @ rotation).view(rows.shape)
 
 

@@ -59,9 +59,9 @@ class PackedLinear(Linear, ABC):
     @abstractmethod
     def _multiply(self, rows: Tensor) -> Tensor: ...
 
-    @cached_property
-    def transposed(self) -> Linear:
-        return type(self)(self.weight.T)
+    @property
+    @abstractmethod
+    def transposed(self) -> Linear: ...
 
 
 class _OneDnnLinear(PackedLinear):
@@ -72,6 +72,10 @@ class _OneDnnLinear(PackedLinear):
     @property
     def weight(self) -> Tensor:
         return self._weight.to_dense()
+
+    @cached_property
+    def transposed(self) -> Linear:
+        return _OneDnnLinear(self.weight.T)
 
     def _multiply(self, rows: Tensor) -> Tensor:
         kernel = torch.ops.mkldnn._linear_pointwise

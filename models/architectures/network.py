@@ -1,7 +1,6 @@
-"""The forward pass of Llama, Mistral, Qwen2 and Qwen3, over contexts of our own."""
+"""The forward pass of Llama, Mistral, Qwen2, Qwen3 and SmolLM3, over KV caches of our own."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Protocol
@@ -12,15 +11,15 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from fovea.models.architectures.cache import AttentionInput, Geometry, KVCache
-from fovea.models.architectures.int8 import Int8Linear
 from fovea.models.architectures.kv import KV
 from fovea.models.architectures.linear import Linear
 from fovea.models.architectures.rotary import Rotary, Rotation
 
-ARCHITECTURES = frozenset({"llama", "mistral", "qwen2", "qwen3"})
+ARCHITECTURES = frozenset({"llama", "mistral", "qwen2", "qwen3", "smollm3"})
 CHUNK = 1024  # Most tokens of one sequence in a pass; this bounds masks and activations.
 
 Projection = Literal["qkv", "out", "gate_up", "down"]
+Place = tuple[int, Projection] | None  # in a layer, or else the output layer
 Transform = Callable[[Tensor], Tensor]
 
 
@@ -30,7 +29,7 @@ class Adapter(Protocol):
     def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor: ...
 
 
-class _Inputs(dict[tuple[int, Projection], Tensor]):
+class _Inputs(dict[Place, Tensor]):
     """An adapter that changes nothing, and keeps what each projection was given."""
 
     def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor:
@@ -63,7 +62,7 @@ class Pass:
 class Network:
     """Frozen weights. The rows of all sequences travel together, with no padding."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, fuse: Callable[..., Linear] = Linear.fuse) -> None:
         """Take over the weights of a transformers model, which is left without its layers."""
         config, body = model.config, model.model
         self.embeddings: Tensor = body.embed_tokens.weight.detach()
@@ -73,44 +72,51 @@ class Network:
             kv_heads=config.num_key_value_heads,
             head_dim=body.layers[0].self_attn.head_dim,
             positions=_position_limit(config),
+            rotated=tuple(getattr(layer.self_attn, "use_rope", True) for layer in body.layers),
             rotary=Rotary(
                 body.rotary_emb.inv_freq.to(self.embeddings.device, torch.float32),
                 body.rotary_emb.attention_scaling,
-                self.embeddings.dtype,
+                body.norm.weight.dtype,
             ),
         )
         # Releasing each layer as it is fused keeps a single copy of the weights.
-        self.layers = [_layer(body.layers.pop(0)) for _ in range(self.geometry.layers)]
+        self.layers = [_layer(body.layers.pop(0), fuse) for _ in range(self.geometry.layers)]
         self._norm = _norm(body.norm)
-        self._norm_device, self._head_device = body.norm.weight.device, model.lm_head.weight.device
-        self._head = Linear.fuse(model.lm_head)
+        self._norm_device = body.norm.weight.device
+        self._head = fuse(model.lm_head)
+        head = model.lm_head.weight  # It may not have been read yet.
+        self._head_device = self._norm_device if head.is_meta else head.device
         self.between_layers: Callable[[], None] = lambda: None  # where a pass may be paused
         self.checkpointing = False  # whether training computes each layer twice, to save memory
 
+    @property
+    def linears(self) -> dict[Place, Linear]:
+        layers = enumerate(layer.projections for layer in self.layers)
+        return {None: self._head} | {(i, name): own[name] for i, own in layers for name in own}
+
+    @linears.setter
+    def linears(self, linears: dict[Place, Linear]) -> None:
+        for place, linear in linears.items():
+            if place:
+                self.layers[place[0]].projections[place[1]] = linear
+            else:
+                self._head = linear
+
     def pack(self) -> None:
         """Lay the weights out for the device's fastest exact kernel."""
-        for layer in self.layers:
-            layer.projections.update({name: p.packed() for name, p in layer.projections.items()})
-        self._head = self._head.packed()
+        for place in list(self.linears):  # One at a time, for a single copy of the weights.
+            self.linears = {place: self.linears[place].packed()}
 
     @torch.no_grad()
-    def quantise(self, sample: Sequence[int], memory: Sequence[KV]) -> None:
-        """Round the weights to integers, suited to tokens like `sample` read behind `memory`."""
-        context, seen = KVCache(self.geometry, memory, room=len(sample)), _Inputs()
-        hidden = self.forward(self.embed(sample), [context.feed(len(sample))], seen).hidden
+    def inputs(self, tokens: Sequence[int], memory: Sequence[KV]) -> dict[Place, Tensor]:
+        """What each projection is given when `tokens` are read behind `memory`."""
+        context, seen = KVCache(self.geometry, memory, room=len(tokens)), _Inputs()
+        hidden = self.forward(self.embed(tokens), [context.feed(len(tokens))], seen).hidden
+        return seen | {None: self._norm(hidden)}
 
-        def convert(index: int, name: Projection) -> None:
-            projections = self.layers[index].projections
-            linear = projections[name]
-            projections[name] = Int8Linear(linear.weight, linear.bias, seen[index, name])
-
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Packing uses a single core.
-            head = pool.submit(Int8Linear, self._head.weight, self._head.bias, self._norm(hidden))
-            list(pool.map(convert, *zip(*seen, strict=True)))
-        self._head = head.result()
-
-    def embed(self, tokens: Sequence[int]) -> Tensor:
-        return self.embeddings[torch.tensor(tokens, dtype=torch.long, device=self.geometry.device)]
+    def embed(self, tokens: Sequence[int] | Tensor) -> Tensor:
+        ids = torch.as_tensor(tokens, dtype=torch.long, device=self.geometry.device)
+        return self.embeddings[ids].to(self.geometry.dtype)
 
     def logits(self, hidden: Tensor) -> Tensor:
         return self._head(self._norm(hidden.to(self._norm_device)).to(self._head_device)).float()
@@ -186,7 +192,7 @@ class Network:
         if layer.head_norms:
             parts = zip(layer.head_norms, turning.split(geometry.heads), strict=True)
             turning = torch.cat([norm(part) for norm, part in parts])
-        turned, mixed, first = rotate(turning), [], 0
+        turned, mixed, first = rotate(turning) if geometry.rotated[index] else turning, [], 0
         for feed in feeds:
             own = slice(first, first := first + len(feed))
             queries, keys = turned[: geometry.heads, own], turned[geometry.heads :, own]
@@ -200,7 +206,7 @@ class Network:
         )
 
 
-def _layer(source: Any) -> Layer:
+def _layer(source: Any, fuse: Callable[..., Linear]) -> Layer:
     attention, mlp = source.self_attn, source.mlp
     has_head_norms = hasattr(attention, "q_norm")
     return Layer(
@@ -209,10 +215,10 @@ def _layer(source: Any) -> Layer:
         head_norms=(_norm(attention.q_norm), _norm(attention.k_norm)) if has_head_norms else None,
         activation=mlp.act_fn.forward,
         projections={
-            "qkv": Linear.fuse(attention.q_proj, attention.k_proj, attention.v_proj),
-            "out": Linear.fuse(attention.o_proj),
-            "gate_up": Linear.fuse(mlp.gate_proj, mlp.up_proj),
-            "down": Linear.fuse(mlp.down_proj),
+            "qkv": fuse(attention.q_proj, attention.k_proj, attention.v_proj),
+            "out": fuse(attention.o_proj),
+            "gate_up": fuse(mlp.gate_proj, mlp.up_proj),
+            "down": fuse(mlp.down_proj),
         },
     )
 

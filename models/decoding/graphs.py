@@ -59,7 +59,7 @@ class GraphRunner:
         slots = torch.arange(length + context.room, device=self._token.device)
         mask = torch.where(slots <= self._position, 0, -torch.inf).to(context.geometry.dtype)
         feed = _FixedInput(context, self._position, mask[None])
-        hidden = network.forward(network.embeddings[self._token], [feed], self._adapter).hidden
+        hidden = network.forward(network.embed(self._token), [feed], self._adapter).hidden
         context.length = length
         return network.logits(hidden)
 

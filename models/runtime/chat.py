@@ -9,7 +9,9 @@ from tokenizers import Tokenizer
 
 _HOLE = "<<fovea>>"
 _PLAIN_TEMPLATE = ("", "\nAnswer:", "\n\n", "\nAnswer:")  # for models without a chat template
-_FIXED_DATE = "26 Jul 2024"
+# A template that printed today's date would invalidate all stored memory every night.
+_LLAMA_DATE = "26 Jul 2024"
+_STOPPED_CLOCK = "{%- macro strftime_now(pattern) -%}08 July 2025{%- endmacro -%}"
 
 
 class ChatFormat:
@@ -62,11 +64,12 @@ def _template(tokenizer: Any) -> Sequence[str]:
         return ((tokenizer.bos_token or ""), *_PLAIN_TEMPLATE[1:])
     rendered: str = tokenizer.apply_chat_template(
         [{"role": role, "content": _HOLE} for role in ("user", "assistant", "user")],
+        chat_template=_STOPPED_CLOCK + tokenizer.get_chat_template(),
         tokenize=False,
         add_generation_prompt=True,
         enable_thinking=False,
-        # Llama 3 would print today's date, and so invalidate all stored memory every night.
-        date_string=_FIXED_DATE,
-        strftime_now=lambda pattern: _FIXED_DATE,
+        date_string=_LLAMA_DATE,
     )
+    if rendered.rstrip().endswith("<think>"):  # Some templates open one whatever they are told.
+        rendered = rendered.rstrip() + "\n\n</think>\n\n"
     return rendered.split(_HOLE)

@@ -13,6 +13,7 @@ from fovea.models.architectures.linear import cpu_has_bfloat16
 from fovea.settings import CPU_MODEL, GPU_MODEL, Precision
 
 _GPU_MODEL_NEEDS = 11 * 2**30  # A 12 GB card reports a little less than 12 GiB.
+_MEASURED = CPU_MODEL, "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM3-3B"
 _SHARE_FOR_WEIGHTS = 0.85
 _EXHAUSTED = re.compile("out of memory|can't allocate memory")
 
@@ -47,7 +48,7 @@ def choose_int8(precision: Precision, device: torch.device, model: str) -> bool:
     possible = device.type == "cpu" and int8_available()
     if precision == "int8" and not possible:
         raise ModelError("int8 runs only on an x86 processor. Leave --dtype at auto.")
-    suits = precision == "auto" and model == CPU_MODEL and not cpu_has_bfloat16()
+    suits = precision == "auto" and model in _MEASURED and not cpu_has_bfloat16()
     return possible and (suits or precision == "int8")
 
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import torch
 import transformers
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 
 from fovea.errors import FoveaError, ModelError
 from fovea.models.architectures.network import ARCHITECTURES, Network
 from fovea.models.runtime import devices
 from fovea.models.runtime.chat import ChatFormat
+from fovea.models.runtime.checkpoint import Checkpoint, unread_network
 from fovea.models.runtime.model import LanguageModel, PlainModel
 from fovea.models.runtime.peft import apply_peft
 from fovea.paths import expanded
@@ -32,21 +33,22 @@ def load(settings: ModelOptions) -> LanguageModel | PlainModel:
     folder = fetch(name)
     with explained(name):
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        placement = _placement(name, config, dtype, device)
+        if getattr(config, "quantization_config", None):
+            raise ModelError(f"{name} is quantised. Use the model that it was made from.")
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        model, version, soft_prompt = (
-            _weights(name, folder, dtype, placement),
-            revision(folder),
-            None,
-        )
-        ends = model.generation_config.eos_token_id
-        chat = ChatFormat(tokenizer, ends if isinstance(ends, list) else [ends])
+        chat, version = ChatFormat(tokenizer, _end_tokens(folder, config)), revision(folder)
+        ours, soft_prompt = config.model_type in ARCHITECTURES, None
+        if int8 and ours and not settings.adapter and (checkpoint := Checkpoint(folder)).files:
+            _placement(name, config, torch.int8, device)
+            network = unread_network(config, checkpoint)
+            return LanguageModel.build(name, version, network, chat, None, int8, _cache(folder))
+        model = _weights(name, folder, dtype, _placement(name, config, dtype, device))
         if settings.adapter:
             adapter = expanded(settings.adapter)
             with explained(f"The adapter {adapter}"):
                 model, soft_prompt = apply_peft(model, adapter)
             version += revision(adapter)
-        if config.model_type not in ARCHITECTURES:
+        if not ours:
             return PlainModel(name, model, chat, soft_prompt)
         return LanguageModel.build(name, version, Network(model), chat, soft_prompt, int8)
 
@@ -127,6 +129,19 @@ def explained(name: str) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+def _cache(folder: Path) -> Path:
+    """Where the int8 conversion of a model is kept, beside the hub's downloads."""
+    owner = folder.parents[1] if folder.parent.name == "snapshots" else folder.resolve()
+    return Path(constants.HF_ASSETS_CACHE, "fovea", owner.name, "int8")
+
+
+def _end_tokens(folder: Path, config: Any) -> list[int]:
+    if (folder / "generation_config.json").exists():
+        config = transformers.GenerationConfig.from_pretrained(folder)
+    ends = getattr(config, "eos_token_id", None)
+    return ends if isinstance(ends, list) else [] if ends is None else [ends]
+
+
 def _weights(name: str, folder: Path, dtype: torch.dtype, placement: dict[str, Any]) -> Any:
     loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype=dtype, trust_remote_code=False, output_loading_info=True, **placement
@@ -139,8 +154,6 @@ def _weights(name: str, folder: Path, dtype: torch.dtype, placement: dict[str, A
 
 def _placement(name: str, config: Any, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
     """Where transformers should put the weights. A model that cannot fit is refused unread."""
-    if getattr(config, "quantization_config", None):
-        raise ModelError(f"{name} is quantised. Use the model that it was made from.")
     with torch.device("meta"):
         parameters = transformers.AutoModelForCausalLM.from_config(config).num_parameters()
     needed = parameters * dtype.itemsize

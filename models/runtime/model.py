@@ -1,16 +1,18 @@
 """The two kinds of resident model."""
 
+import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from fovea.models import prompts
-from fovea.models.architectures.int8 import SAMPLE
 from fovea.models.architectures.kv import KV
 from fovea.models.architectures.network import Network
 from fovea.models.runtime.chat import ChatFormat
+from fovea.models.runtime.conversion import SAMPLE, Converted, convert
 
 _RECURRENT_POSITIONS = 4096  # A recurrent model has no limit, but recalls little beyond this.
 
@@ -35,17 +37,22 @@ class LanguageModel:
         chat: ChatFormat,
         soft_prompt: Tensor | None = None,
         int8: bool = False,
+        cache: Path | None = None,
     ) -> "LanguageModel":
+        """A conversion to int8 is kept in the folder `cache`."""
         tokens = prefix_tokens(chat)
-        # Before any rounding: the sink's activations are unlike those of any other token.
-        prefix = network.read(_behind(soft_prompt, network.embed(tokens)))
-        if int8:
-            sample = chat.encode(SAMPLE) + chat.closing
-            network.quantise(sample[-(network.geometry.positions - len(prefix)) :], [prefix])
-        else:
-            network.pack()
+        opening = _behind(soft_prompt, network.embed(tokens))
         precision = "int8" if int8 else str(network.geometry.dtype).removeprefix("torch.")
-        return cls(name, f"{version} {precision} {tokens}", precision, network, chat, prefix)
+        identity = f"{version} {precision} {tokens}"
+        if int8:
+            room = network.geometry.positions - len(opening)
+            sample = (chat.encode(SAMPLE) + chat.closing)[-room:]
+            recipe = hashlib.sha256(f"{identity} {sample}".encode()).hexdigest()[:16]
+            prefix = convert(network, opening, sample, Converted(cache and cache / recipe))
+        else:
+            prefix = network.read(opening)
+            network.pack()
+        return cls(name, identity, precision, network, chat, prefix)
 
     @property
     def positions(self) -> int:

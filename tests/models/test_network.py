@@ -7,7 +7,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from fovea.errors import UsageError
 from fovea.models.architectures.cache import AttentionInput, KVCache
-from fovea.models.architectures.int8 import Int8Linear, int8_available
+from fovea.models.architectures.int8 import Int8Linear, Int8Weights, int8_available
 from fovea.models.architectures.kv import KV
 from fovea.models.architectures.linear import Linear
 from fovea.models.architectures.network import Network
@@ -47,7 +47,7 @@ def assembled(model, windows):
 
 
 @pytest.mark.parametrize("scaling", SCALINGS)
-@pytest.mark.parametrize("architecture", ["llama", "mistral", "qwen2", "qwen3"])
+@pytest.mark.parametrize("architecture", ["llama", "mistral", "qwen2", "qwen3", "smollm3"])
 def test_raw_windows_with_full_lead_in_give_transformers_logits(architecture, scaling):
     rope = {"rope_theta": 10_000.0} | SCALINGS[scaling]
     model = tiny.language_model(architecture, rope_parameters=dict(rope))
@@ -121,6 +121,10 @@ def test_layers_may_lie_on_different_devices():
         )
 
 
+def rounded(*arguments):
+    return Int8Linear(Int8Weights.of(*arguments))
+
+
 def outlying_rows(count):
     rows = torch.randn(count, 128, generator=torch.Generator().manual_seed(count))
     rows[:, 5] = rows[:, 5] * 40 + 300
@@ -133,13 +137,13 @@ def test_int8_survives_an_outlier_channel():
     weight, bias, rows = torch.randn(64, 128), torch.randn(64), outlying_rows(50)
     weight[:, 5] /= 40
     exact = Linear(weight, bias)(rows)
-    error = Int8Linear(weight, bias, outlying_rows(60))(rows) - exact
+    error = rounded(weight, bias, outlying_rows(60))(rows) - exact
     assert error.norm() < 0.03 * (exact - exact.mean(dim=0)).norm()
 
 
 @needs_int8
 def test_an_int8_row_is_unaffected_by_its_batch():
-    linear, rows = Int8Linear(torch.randn(64, 128)), outlying_rows(9)
+    linear, rows = rounded(torch.randn(64, 128)), outlying_rows(9)
     rows[1:] *= 1000
     torch.testing.assert_close(linear(rows)[:1], linear(rows[:1]))
 
@@ -148,7 +152,7 @@ def test_an_int8_row_is_unaffected_by_its_batch():
 def test_packed_weights_pass_gradients_to_the_input(kind):
     torch.manual_seed(0)
     weight, rows = torch.randn(64, 128), torch.randn(7, 128, requires_grad=True)
-    linear = Linear(weight).packed() if kind == "float" else Int8Linear(weight, None, rows.detach())
+    linear = Linear(weight).packed() if kind == "float" else rounded(weight, None, rows.detach())
     linear(rows).sum().backward()
     assert (rows.grad - weight.sum(dim=0)).norm() < 0.03 * rows.grad.norm()
 

@@ -74,7 +74,7 @@ def _run(network: Network, beacons: Beacons, strides: Sequence[Stride]) -> list[
 def _embed(
     network: Network, beacons: Beacons, tokens: Sequence[int], ratio: int, count: int
 ) -> Tensor:
-    rows = beacons.embedding.to(network.embeddings).expand(count, -1)
+    rows = beacons.embedding.to(network.geometry.device, network.geometry.dtype).expand(count, -1)
     if not beacons.card.seeded:
         return rows
     spans = network.embed(tokens).split(ratio)[:count]
