@@ -6,33 +6,8 @@ from dataclasses import dataclass
 _LINE = re.compile(r"\S[^\n]*")
 _LEADER = re.compile(r"(?:\.\.|\. \.|…|\t) ?(?:\d{1,4}|[ivx]{1,6}|[A-Z]?\d{0,2}-\d{1,3})$")
 _FIGURES = re.compile(r"(?:[-–—$€£%]|[-−(]?[$€£]?\d[\d,.]*\)?%?)")
-_MINOR_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "as",
-        "at",
-        "but",
-        "by",
-        "for",
-        "from",
-        "in",
-        "into",
-        "not",
-        "of",
-        "on",
-        "or",
-        "per",
-        "the",
-        "to",
-        "under",
-        "upon",
-        "via",
-        "vs",
-        "with",
-    ]
-)
+_MINOR = "a an and as at but by for from in into not of on or per the to under upon via vs with"
+_MINOR_WORDS = frozenset(_MINOR.split())
 _LONGEST_TITLE, _MOST_WORDS = 140, 16
 ROW_SEPARATOR = " | "
 
@@ -83,7 +58,7 @@ def is_phrase(text: str) -> bool:
 
 def is_title_case(text: str) -> bool:
     words = [word for word in text.split() if word[0].isalpha() and word not in _MINOR_WORDS]
-    return bool(words) and sum(word[0].isupper() for word in words) >= 0.75 * len(words)
+    return bool(words) and sum(word[0].isupper() for word in words) >= 0.8 * len(words)
 
 
 def _is_row(line: str) -> bool:

@@ -18,52 +18,21 @@ class Rank(IntEnum):
     ITEM = 7
 
 
-DIVISIONS = {
-    **dict.fromkeys(
-        [
-            "addendum",
-            "anhang",
-            "anlage",
-            "annex",
-            "annexe",
-            "anexo",
-            "appendix",
-            "attachment",
-            "exhibit",
-            "schedule",
-        ],
-        Rank.ATTACHMENT,
-    ),
-    **dict.fromkeys(["book", "part", "partie", "teil", "title", "titre", "título"], Rank.PART),
-    **dict.fromkeys(
-        ["capítulo", "chapitre", "chapter", "kapitel", "subpart", "глава"], Rank.CHAPTER
-    ),
-    **dict.fromkeys(["article", "artículo", "artikel", "статья"], Rank.CHAPTER),
-    **dict.fromkeys(
-        ["abschnitt", "clause", "item", "note", "rule", "section", "sec.", "§"], Rank.SECTION
-    ),
+_DIVISIONS = {
+    Rank.ATTACHMENT: """addendum anhang anlage annex annexe anexo appendix attachment exhibit
+        schedule""",
+    Rank.PART: "book part partie teil title titre título",
+    Rank.CHAPTER: "article artículo artikel capítulo chapitre chapter kapitel subpart глава статья",
+    Rank.SECTION: "abschnitt clause item note rule section sec. §",
 }
-_WORDS = [
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-]
-_ROMAN = {
-    "x" * (n // 10) + ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"][n % 10]: n
-    for n in range(1, 40)
-}
+DIVISIONS = {word: rank for rank, words in _DIVISIONS.items() for word in words.split()}
+_SPELLED = "one two three four five six seven eight nine ten eleven twelve"
+_UNITS = "", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"
+_ROMAN = {"x" * (n // 10) + _UNITS[n % 10]: n for n in range(1, 40)}
+_VALUES = _ROMAN | {word: n for n, word in enumerate(_SPELLED.split(), 1)}
 NUMBER = (
     r"(?:[A-Z][-.]?)?\d{1,4}(?:[-.–]\d{1,3}){0,5}[A-Z]?|[IVX]{1,7}|[A-Z]|"
-    rf"(?i:{'|'.join(_WORDS)})"
+    rf"(?i:{_SPELLED.replace(' ', '|')})"
 )
 _LABEL = re.compile(
     rf"""(?P<named>(?P<division>(?i:{"|".join(map(re.escape, DIVISIONS))}))
@@ -112,8 +81,7 @@ def read_label(line: str) -> tuple[list[Label], str]:
 def numbers(text: str) -> tuple[int, ...]:
     """One spelling for "IV", "four" and "4". A letter counts from 1001, to stay apart from them."""
     parts = re.findall(r"\d{1,9}|[a-z]+", text.lower())
-    named = {**_ROMAN, **{word: n for n, word in enumerate(_WORDS, 1)}}
-    return tuple(int(p) if p.isdecimal() else named.get(p) or 1000 + _letter(p) for p in parts)
+    return tuple(int(p) if p.isdecimal() else _VALUES.get(p) or 1000 + _letter(p) for p in parts)
 
 
 def _named(text: str, division: str, number: str) -> Label:
