@@ -8,12 +8,14 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from fovea.errors import PasswordError
+from fovea.errors import FoveaError, PasswordError
 from fovea.web.failures import reworded, sentence
 from fovea.web.meter import Meter
+from fovea.web.rendering import SAMPLE, counted
 from fovea.web.service import Service
-from fovea.web.session import OpenWindow, Place, SessionState
-from fovea.web.views import SAMPLE, Pane, counted
+from fovea.web.session import OpenWindow, SessionState
+from fovea.web.viewer import Place, heading_at
+from fovea.web.views import Pane
 
 Click = Mapping[str, str]  # the data attributes of the button, `action` among them
 
@@ -33,6 +35,26 @@ class Actions:
         except Exception as error:
             session.tell(sentence(error), failed=True)
             return ()
+
+    def catch_up(self, session: SessionState) -> tuple[Pane, ...]:
+        """Follow what any page or program has changed. Gives the panes that this outdates."""
+        try:
+            documents, conversations = self._library.documents(), self._library.conversations()
+        except FoveaError:
+            return ()  # Drawing the shelf tells the user why.
+        updated = {each.id: each.updated for each in conversations}.get(session.conversation or "")
+        gone, is_stale = session.known.difference(documents), updated != session.updated
+        session.known, session.updated = frozenset(documents), updated
+        if not gone:
+            return ("transcript",) if is_stale else ()
+        names = {document.name for document in gone}
+        session.pinned = [pin for pin in session.pinned if pin[0] not in names]
+        session.saved = None
+        if session.viewing and session.viewing.document in gone:
+            session.viewing = None
+        if session.draft and session.draft.ending:
+            session.draft = None
+        return _CONVERSATION
 
     def upload(
         self, session: SessionState, paths: Iterable[Path], password: str | None = None
@@ -72,13 +94,9 @@ class Actions:
     async def _remove(self, session: SessionState, reference: str) -> tuple[Pane, ...]:
         document = await run_sync(self._service.find, reference)
         erased = await self._service.remove(document)
-        session.pinned = [pin for pin in session.pinned if pin[0] != document.name]
-        session.viewing = session.saved = None
-        if session.draft and session.draft.ending:
-            session.draft = None
         answers = f", and {counted(erased, 'saved answer')} that drew on it" if erased else ""
         session.tell(f"Deleted {document.name}{answers}.")
-        return _CONVERSATION
+        return ()
 
     def _click(self, session: SessionState, click: Click) -> tuple[Pane, ...]:
         match click:
@@ -96,7 +114,7 @@ class Actions:
             case {"action": "dismiss"}:
                 session.notices = []
             case {"action": "stop"} if session.draft:
-                session.draft.ending = session.draft.ending or "Stopped. This answer is not saved."
+                session.draft.stop()
                 return ("draft",)
             case {"action": "new"}:
                 session.switch_to(None)
@@ -104,7 +122,14 @@ class Actions:
             case {"action": "resume", "conversation": id}:
                 self._resume(session, id)
                 return _CONVERSATION
+            case {"action": "watch", "draft": id}:
+                for draft in [each for each in session.writing if each.id == id]:
+                    session.switch_to(draft.conversation)
+                    session.draft, session.unticked = draft, set(draft.unticked)
+                return _CONVERSATION
             case {"action": "forget", "conversation": id}:
+                for draft in [each for each in session.writing if each.conversation == id]:
+                    draft.stop()
                 self._library.resume(id).delete()
                 if session.conversation == id:
                     session.switch_to(None)
@@ -114,7 +139,7 @@ class Actions:
                 others = [each for each in session.pinned if each != pin]
                 session.pinned = others if pin in session.pinned else [*others, pin]
                 return ("pins", "viewer")
-            case {"action": "cite" | "turn-page" | "window" | "close"}:
+            case {"action": "cite" | "jump" | "turn-page" | "window" | "close"}:
                 session.viewing = self._viewed(session, click)
                 return ("viewer",)
         return ()
@@ -124,13 +149,15 @@ class Actions:
             case {"action": "cite", "document": name, "page": page, "start": start, "end": end}:
                 return Place(self._service.find(name), int(page), int(start), int(end))
             case {"action": "turn-page", "page": page} if isinstance(session.viewing, Place):
-                return replace(session.viewing, page=int(page))
+                return replace(session.viewing, page=int(page), part=int(click.get("part", 0)))
+            case {"action": "jump", "document": name, "page": page, "start": start}:
+                return heading_at(self._library, self._service.find(name), int(page), int(start))
             case {"action": "window", "document": name, "index": index, "turn": turn}:
                 return OpenWindow(self._service.find(name), int(index), int(turn) if turn else None)
         return None
 
     def _resume(self, session: SessionState, id: str) -> None:
-        """Go back to a conversation, and to the documents that it was about."""
+        """Go back to a conversation, and to the documents that it was last about."""
         for saved in self._library.conversations():
             if saved.id == id:
                 session.switch_to(id)

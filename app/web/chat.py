@@ -36,45 +36,48 @@ class Chat:
 
         def start(documents: list[Document], progress: OnProgress) -> Iterator[Event]:
             nonlocal conversation
-            conversation = self._conversation(session, documents)
+            whole = len(documents) == len(self._library.documents())
+            conversation = self._conversation(draft.conversation, None if whole else documents)
             names = {document.name for document in documents}
-            pinned = [pin for pin in session.pinned if pin[0] in names]
+            pinned = [pin for pin in draft.pinned if pin[0] in names]
             return conversation.stream(
                 draft.question, documents=documents, pinned=pinned, progress=progress, **options
             )
 
         drawn = 0.0
         try:
-            ticked = await run_sync(self._ticked, session)
+            ticked = await run_sync(self._ticked, draft)
             async with aclosing(self._service.answer(ticked, start)) as events:
                 async for event in events:
                     if isinstance(event, Answer):
                         self._keep(session, draft, conversation)
-                    if session.draft is not draft or draft.ending:
+                    if draft.ending or isinstance(event, Answer):
                         return
                     if isinstance(event, Retrieved):
                         draft.passages = event.passages
-                    elif isinstance(event, str):
+                    else:
                         draft.text += event
                     if time.monotonic() - drawn > _REDRAW_S:
                         drawn = time.monotonic()
                         yield
         except Exception as error:
             draft.ending, draft.failed = sentence(error), True
+            if session.draft is not draft:
+                session.tell(f"“{draft.question}” got no answer. {draft.ending}", failed=True)
+        finally:
+            session.writing.remove(draft)
 
-    def _ticked(self, session: SessionState) -> list[str]:
+    def _ticked(self, draft: Draft) -> list[str]:
         """Ids, or none for the whole library, which may change until the question starts."""
         ids = [document.id for document in self._service.documents()]
-        ticked = [id for id in ids if id not in session.unticked]
+        ticked = [id for id in ids if id not in draft.unticked]
         if ids and not ticked:
             raise UsageError("No document is chosen. Tick at least one in the library.")
         return [] if ticked == ids else ticked
 
-    def _conversation(self, session: SessionState, documents: list[Document]) -> Conversation:
-        id = session.conversation
+    def _conversation(self, id: str | None, documents: list[Document] | None) -> Conversation:
         if id is None or all(saved.id != id for saved in self._library.conversations()):
-            whole = len(documents) == len(self._library.documents())
-            return self._library.chat(None if whole else documents)
+            return self._library.chat(documents)
         with self._opening:
             return self._open.get(id) or self._library.resume(id)
 

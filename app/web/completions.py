@@ -11,11 +11,10 @@ from pydantic import BaseModel, Field
 
 from fovea.answers import Answer, Event, Retrieved
 from fovea.errors import UsageError
-from fovea.web import replies
+from fovea.web import replies, wording
 from fovea.web.service import Service
 
 WHOLE_LIBRARY = "fovea"
-_SOURCES = "\n\nSources:\n"
 
 
 class Part(BaseModel):
@@ -68,7 +67,7 @@ class Chat(BaseModel):
         chosen = {
             "question": last.text,
             "history": [
-                (asked.text, reply.text.partition(_SOURCES)[0])
+                (asked.text, wording.without_appendix(reply.text))
                 for asked, reply in pairwise(earlier)
                 if (asked.role, reply.role) == ("user", "assistant")
             ],
@@ -95,7 +94,7 @@ class _Completion:
         }
 
     def whole(self, answer: Answer) -> dict[str, Any]:
-        message = {"role": "assistant", "content": answer.text + _sources(answer)}
+        message = {"role": "assistant", "content": answer.text + wording.appendix(answer)}
         return self._head | {
             "object": "chat.completion",
             "choices": [{"index": 0, "message": message, **_ending(answer)}],
@@ -109,8 +108,8 @@ class _Completion:
         elif isinstance(event, str):
             yield self._chunk({"content": event})
         else:
-            if sources := _sources(event):
-                yield self._chunk({"content": sources})
+            if appendix := wording.appendix(event):
+                yield self._chunk({"content": appendix})
             yield self._chunk({}, **_ending(event)) | {"fovea": event.to_json()}
             if self._counts:
                 yield self._chunk({}) | {"choices": [], "usage": _usage(event)}
@@ -153,12 +152,6 @@ def routes(service: Service) -> APIRouter:
         return _Completion(chat).whole(await replies.whole(events, request))
 
     return router
-
-
-def _sources(answer: Answer) -> str:
-    """The evidence goes in the text too, because that is all that most tools show."""
-    lines = [f'- "{" ".join(c.quote.split())}" ({c.place})' for c in answer.citations]
-    return _SOURCES + "\n".join(lines) if lines else ""
 
 
 def _ending(answer: Answer) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """How sharply the model saw each part of a document, in few enough cells to read."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from fovea.answers import MemoryUse, WindowUse
-from fovea.settings import Settings
+from fovea.answers import WindowUse
+from fovea.settings import MemoryOptions
 
 Tier = Literal["sharp", "near", "condensed", "out"]
 TIERS: dict[Tier, str] = {  # the sharpest first
@@ -29,43 +30,72 @@ class Cell:
     title: str
 
 
-def tier_of(window: WindowUse, settings: Settings) -> Tier:
-    if window.ratio is None:
-        return "out"
-    if window.ratio <= settings.low_ratio:
-        return "sharp"
-    return "near" if window.ratio < settings.high_ratio else "condensed"
+class MemoryMap:
+    """Of a document of `count` windows. One that `uses` does not mention was left out."""
+
+    def __init__(self, uses: Iterable[WindowUse], count: int, options: MemoryOptions) -> None:
+        uses = sorted(uses, key=_sharpness, reverse=True)  # A summary may use a window twice.
+        self._uses = {use.index: use for use in uses if use.ratio}
+        self._indices, self._options = sorted(self._uses), options
+        self.count = max(count, *(use.index + 1 for use in uses), 0)
+
+    def ratio(self, index: int) -> int | None:
+        return self._uses[index].ratio if index in self._uses else None
+
+    def tier(self, index: int) -> Tier:
+        if (ratio := self.ratio(index)) is None:
+            return "out"
+        if ratio <= self._options.low_ratio:
+            return "sharp"
+        return "near" if ratio < self._options.high_ratio else "condensed"
+
+    def strip(self) -> list[Cell]:
+        cells = min(self.count, MAX_CELLS)
+        bounds = [self.count * cell // cells for cell in range(cells + 1)]
+        return [self._cell(first, last) for first, last in pairwise(bounds)]
+
+    def close_up(self, index: int) -> list[Cell]:
+        """A cell for each window around this one."""
+        width = 2 * _NEIGHBOURS + 1
+        first = max(0, min(index - _NEIGHBOURS, self.count - width))
+        return [self._cell(each, each + 1) for each in range(self.count)[first : first + width]]
+
+    def tally(self, first: int, last: int) -> Counter[Tier]:
+        used = self._used(first, last)
+        return Counter(map(self.tier, used)) + Counter[Tier](out=last - first - len(used))
+
+    def _used(self, first: int, last: int) -> list[int]:
+        return self._indices[bisect_left(self._indices, first) : bisect_left(self._indices, last)]
+
+    def _cell(self, first: int, last: int) -> Cell:
+        used = self._used(first, last)
+        best = min(used, key=lambda index: _sharpness(self._uses[index]), default=first)
+        tier = self.tier(best)
+        if last - first == 1:
+            return Cell(tier, best, f"Window {last:,}: {TIERS[tier]}")
+        tally = _in_order(self.tally(first, last))
+        counts = ", ".join(f"{count} {TIERS[each]}" for each, count in tally.items())
+        return Cell(tier, best, f"Windows {first + 1:,}–{last:,}: {counts}")
 
 
-def tally(windows: Sequence[WindowUse], settings: Settings) -> dict[Tier, int]:
-    counts = Counter(tier_of(window, settings) for window in windows)
-    return {tier: counts[tier] for tier in TIERS if counts[tier]}
-
-
-def by_document(memory: MemoryUse) -> dict[str, list[WindowUse]]:
+def by_document(
+    uses: Iterable[WindowUse], counts: Mapping[str, int], options: MemoryOptions
+) -> dict[str, MemoryMap]:
+    """`counts` has the number of windows of each document that is to be drawn."""
     documents = defaultdict(list)
-    for window in memory.windows:
-        documents[window.document].append(window)
-    return dict(documents)
+    for use in uses:
+        if use.document in counts:
+            documents[use.document].append(use)
+    return {name: MemoryMap(own, counts[name], options) for name, own in documents.items()}
 
 
-def strip(windows: Sequence[WindowUse], settings: Settings) -> list[Cell]:
-    count = min(len(windows), MAX_CELLS)
-    bounds = [len(windows) * cell // count for cell in range(count + 1)] if count else []
-    return [_cell(windows[first:last], settings) for first, last in pairwise(bounds)]
+def legend(maps: Iterable[MemoryMap]) -> dict[Tier, int]:
+    return _in_order(sum((each.tally(0, each.count) for each in maps), Counter[Tier]()))
 
 
-def close_up(windows: Sequence[WindowUse], index: int, settings: Settings) -> list[Cell]:
-    """A cell for each window around this one."""
-    width = 2 * _NEIGHBOURS + 1
-    first = max(0, min(index - _NEIGHBOURS, len(windows) - width))
-    return strip(windows[first : first + width], settings)
+def _in_order(tally: Counter[Tier]) -> dict[Tier, int]:
+    return {tier: tally[tier] for tier in TIERS if tally[tier]}
 
 
-def _cell(run: Sequence[WindowUse], settings: Settings) -> Cell:
-    best = min(run, key=lambda window: (window.ratio is None, window.ratio, -window.score))
-    tier = tier_of(best, settings)
-    if len(run) == 1:
-        return Cell(tier, best.index, f"Window {best.index + 1:,}: {TIERS[tier]}")
-    counts = ", ".join(f"{count} {TIERS[each]}" for each, count in tally(run, settings).items())
-    return Cell(tier, best.index, f"Windows {run[0].index + 1:,}–{run[-1].index + 1:,}: {counts}")
+def _sharpness(use: WindowUse) -> tuple[int, float]:
+    return use.ratio or 0, -use.score

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 
 from fovea.answers import Answer, Event
@@ -16,8 +17,7 @@ from fovea.progress import OnProgress, Progress, ignore_progress
 from fovea.web.background import Background
 from fovea.web.failures import Refusal
 
-MAX_QUESTIONS = 32  # being answered or waiting
-_SEATS = 2  # Answers being written at once. Each holds its assembled memory.
+MAX_QUESTIONS = 64  # against overload; the library's scheduler decides who runs
 _PATIENCE_S = 120  # how long a removal waits for the answers that use its document
 
 Start = Callable[[list[Document], OnProgress], Iterator[Event]]
@@ -49,7 +49,7 @@ class Service:
         self.leaving: set[str] = set()  # ids of documents that are about to be removed
         self.stopping = False
         self._questions: set[_Question] = set()
-        self._seats = asyncio.Semaphore(_SEATS)
+        self._threads = CapacityLimiter(MAX_QUESTIONS)  # so that waiting starves no other request
 
     @property
     def questions(self) -> int:
@@ -100,20 +100,17 @@ class Service:
             self.background.notice(document)
 
     async def answer(self, references: Sequence[str], start: Start) -> AsyncGenerator[Event]:
-        """The passages at once, and the rest in its turn. Closing this frees the model."""
+        """The passages, the text and the answer. Closing this frees the model."""
         if self.questions >= MAX_QUESTIONS:
             raise Refusal(429, "busy", "Too many questions are waiting. Try again in a moment.")
         self._questions.add(question := _Question())
         try:
             question.documents = await run_sync(self.scope, references)
             events = await run_sync(start, question.documents, question.check)
-            yield await run_sync(next, events)
-            async with self._seats:
-                yield ""  # so that a client who left while waiting costs the model nothing
-                while (event := await run_sync(next, events, None)) is not None:
-                    yield event
-                    if self.stopping and not isinstance(event, Answer):
-                        raise Refusal(503, "stopping", "The server is stopping. Ask again later.")
+            while (event := await run_sync(next, events, None, limiter=self._threads)) is not None:
+                yield event
+                if self.stopping and not isinstance(event, Answer):
+                    raise Refusal(503, "stopping", "The server is stopping. Ask again later.")
         finally:
             self._questions.remove(question)
             question.over.set()
