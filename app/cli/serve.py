@@ -1,5 +1,7 @@
 """fovea serve."""
 
+import signal
+import sys
 from contextlib import suppress
 from typing import Annotated
 
@@ -23,12 +25,18 @@ def serve(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Another name that clients use.")
     ] = None,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="A site whose pages may use the API.")
+    ] = None,
 ) -> None:
     """Serve the web page and the HTTP API."""
     from fovea.web.access import Access
     from fovea.web.server import Server
 
-    server = Server(library, Access(host, token, allow_host or ()), port)
+    server = Server(library, Access(host, token, allow_host or (), allow_origin or ()), port)
+    # A closed terminal stops the server in good order, unless nohup has set its signal aside.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     say(f"Fovea is at {server.url} (Ctrl-C stops it)")
     with suppress(KeyboardInterrupt):
         server.run()

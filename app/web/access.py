@@ -2,7 +2,9 @@
 
 import base64
 import ipaddress
+import re
 import secrets
+import shlex
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +14,7 @@ from fovea.errors import UsageError
 from fovea.web.failures import Refusal
 
 _SHORTEST_TOKEN = 8
+_ORIGIN = re.compile(r"[a-z][a-z\d+.-]*://[^\s/*?#]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +22,16 @@ class Access:
     host: str = "127.0.0.1"  # the address to listen on
     token: str | None = field(default=None, repr=False)
     names: Sequence[str] = ()  # other host names that clients use, such as a proxy's
+    origins: Sequence[str] = ()  # other sites whose pages may use the server
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "origins", [each.lower().rstrip("/") for each in self.origins])
+        for origin in self.origins:
+            if not _ORIGIN.fullmatch(origin):
+                raise UsageError(
+                    f"{origin!r} is not the address of one site. Give --allow-origin its scheme, "
+                    "host and port, such as http://localhost:3000."
+                )
         if self.token is None and not all(map(_is_loopback, (self.host, *self.names))):
             raise UsageError(
                 "Other machines could reach the library at that address. "
@@ -29,18 +40,23 @@ class Access:
         if self.token is not None and len(self.token) < _SHORTEST_TOKEN:
             raise UsageError(f"The token is too short. Use at least {_SHORTEST_TOKEN} characters.")
 
-    def check(self, headers: Mapping[str, str]) -> None:
+    def check(self, headers: Mapping[str, str], method: str = "GET") -> None:
         """Refuse a request from another site's page, or one that lacks the token."""
         host = headers.get("host", "").lower()
-        if not self._answers_to(host):
+        if not self._answers_to(name := _name_in(host)):
+            raise Refusal(403, "foreign_host", self._how_to_allow(name))
+        origin = headers.get("origin", f"http://{host}").lower()
+        if origin not in (f"http://{host}", f"https://{host}", *self.origins):
+            remedy = f" To let this one in, start Fovea with --allow-origin {shlex.quote(origin)}"
             raise Refusal(
                 403,
-                "foreign_host",
-                "Fovea does not answer to this host name. Use the address that it printed, or "
-                "start it with --allow-host.",
+                "foreign_origin",
+                "Pages of other sites may not use this server."
+                + (remedy if _ORIGIN.fullmatch(origin) else ""),
             )
-        if headers.get("origin", f"http://{host}").lower() not in _origins(host):
-            raise Refusal(403, "foreign_origin", "Pages of other sites may not use this server.")
+        is_preflight = method == "OPTIONS" and "access-control-request-method" in headers
+        if is_preflight and origin in self.origins:  # A browser sends this without the token.
+            return
         given = _secret(headers.get("authorization", ""))
         if self.token is not None and not secrets.compare_digest(given, self.token.encode()):
             raise Refusal(
@@ -50,20 +66,28 @@ class Access:
                 "password, with any user name.",
             )
 
-    def _answers_to(self, host: str) -> bool:
+    def _how_to_allow(self, name: str) -> str:
+        if not name:
+            return "The request names no host. Use the address that Fovea printed."
+        flags = f"--allow-host {shlex.quote(name)}" + ("" if self.token else " --token PASSWORD")
+        return (
+            f"Fovea does not answer to the name {name}. Use the address that it printed, or start "
+            f"it with {flags}"
+        )
+
+    def _answers_to(self, name: str) -> bool:
         """A name that is not ours is how another site's page reaches a local port."""
-        try:
-            name = urlsplit(f"//{host}").hostname or ""
-        except ValueError:
-            return False
         if _is_loopback(name) or name in map(str.lower, (self.host, *self.names)):
             return True
         is_ours = _address(name) is not None or name == socket.gethostname().lower()
         return is_ours and not _is_loopback(self.host)
 
 
-def _origins(host: str) -> tuple[str, str]:
-    return f"http://{host}", f"https://{host}"
+def _name_in(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
 
 
 def _secret(authorization: str) -> bytes:

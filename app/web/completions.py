@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -11,10 +11,12 @@ from pydantic import BaseModel, Field
 
 from fovea.answers import Answer, Event, Retrieved
 from fovea.errors import UsageError
-from fovea.web import replies, wording
+from fovea.library import Library
+from fovea.web import chores, replies, wording
 from fovea.web.service import Service
 
 WHOLE_LIBRARY = "fovea"
+_INSTRUCTING = ("system", "developer")
 
 
 class Part(BaseModel):
@@ -60,26 +62,43 @@ class Chat(BaseModel):
     response_format: ResponseFormat | None = None
     tool_choice: Literal["none", "auto"] | None = None
 
-    def arguments(self) -> dict[str, Any]:
-        """Those of `Library.stream`."""
-        *earlier, last = (m for m in self.messages if m.role in ("user", "assistant"))
-        system = [m.text for m in self.messages if m.role in ("system", "developer")]
+    @property
+    def turns(self) -> list[Message]:
+        return [each for each in self.messages if each.role not in _INSTRUCTING]
+
+    @property
+    def instructions(self) -> str:
+        return "\n".join(each.text for each in self.messages if each.role in _INSTRUCTING)
+
+    def arguments(self, library: Library) -> dict[str, Any]:
+        """Those of `Library.stream`. A 0, a -1 or an empty value is how clients say "not set"."""
+        *earlier, last = (each for each in self.turns if each.role in ("user", "assistant"))
+        stop = [self.stop] if isinstance(self.stop, str) else self.stop or ()
+        longest = max(self.max_completion_tokens or self.max_tokens or 0, 0)
         chosen = {
-            "question": last.text,
             "history": [
                 (asked.text, wording.without_appendix(reply.text))
                 for asked, reply in pairwise(earlier)
                 if (asked.role, reply.role) == ("user", "assistant")
             ],
-            "instructions": "\n".join(system) or None,
-            "max_tokens": self.max_completion_tokens or self.max_tokens,
+            "instructions": self.instructions,
+            "max_tokens": longest and _clamped(longest, library),
             "temperature": self.temperature,
-            "top_p": None if self.temperature == 0 else self.top_p,
-            "seed": self.seed,
-            "stop": self.stop,
+            "top_p": self.top_p,
+            "stop": [text for text in stop if text],
             "logprobs": self.logprobs,
         }
-        return {name: value for name, value in chosen.items() if value is not None}
+        given = {name: value for name, value in chosen.items() if value}
+        if self.seed is not None and self.seed >= 0:
+            given["seed"] = self.seed % 2**63
+        if 0 in (self.temperature, self.top_p):
+            given |= {"temperature": 0, "top_p": None, "sample_top_k": None}
+        return {"question": last.text, **given}
+
+
+def _clamped(max_tokens: int, library: Library) -> int:
+    """Clients ask for a whole context's worth, which would leave no room for the passages."""
+    return min(max_tokens, max(library.settings.max_tokens, 1024))
 
 
 class _Completion:
@@ -119,6 +138,11 @@ class _Completion:
         return self._head | {"object": "chat.completion.chunk", "choices": [choice]}
 
 
+async def _chore(reply: str) -> AsyncGenerator[Event]:
+    for event in (Retrieved(()), reply, Answer(reply, "not_found")):  # It claims no evidence.
+        yield event
+
+
 def routes(service: Service) -> APIRouter:
     router, started = APIRouter(prefix="/v1"), int(time.time())
 
@@ -138,15 +162,17 @@ def routes(service: Service) -> APIRouter:
     @router.post("/chat/completions", response_model=None)
     async def complete(chat: Chat, request: Request) -> dict[str, Any] | Response:
         """Answer the last message from the documents."""
-        turns = [message.role for message in chat.messages if message.role != "system"]
-        if turns[-1:] != ["user"]:
+        if not chat.turns or chat.turns[-1].role != "user":
             raise UsageError("The last message is not the user's. End with the question.")
-        events = service.answer(
-            [] if chat.model == WHOLE_LIBRARY else [chat.model],
-            lambda scope, progress: service.library.stream(
-                documents=scope, progress=progress, **chat.arguments()
-            ),
-        )
+        if (reply := chores.reply_to(chat.turns[-1].text, chat.instructions)) is not None:
+            events = _chore(reply)
+        else:
+            events = service.answer(
+                [] if chat.model == WHOLE_LIBRARY else [chat.model],
+                lambda scope, progress: service.library.stream(
+                    documents=scope, progress=progress, **chat.arguments(service.library)
+                ),
+            )
         if chat.stream:
             return await replies.streamed(events, _Completion(chat).chunks)
         return _Completion(chat).whole(await replies.whole(events, request))

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,7 @@ _ROUTES = re.compile(
     r"|upload|upload_progress|file=(?P<file>.+))/?",
     re.DOTALL,
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _UPLOAD = re.compile(r"/(api/documents|gradio_api/upload)/?")
 
 
@@ -58,7 +59,7 @@ class Guard:
             return
         request, send = Request(scope, receive), _with_headers(send, scope["path"])
         try:
-            self._access.check(request.headers)
+            self._access.check(request.headers, request.method)
             self._check_route(scope["path"])
             if request.method == "POST" and _UPLOAD.fullmatch(scope["path"]):
                 with self._room_for(request):
@@ -91,15 +92,25 @@ class Guard:
             if len(body) > _MAX_BODY:
                 raise _too_large("A request", _MAX_BODY, "Send less.")
         if body and request.scope["path"].startswith("/gradio_api/"):
-            try:
-                json.loads(body, object_hook=self._check_object)
-            except (ValueError, RecursionError) as error:
-                raise Refusal(400, "bad_request", "The request is not JSON.") from error
+            # The page could not show a refusal, so half of a pasted emoji becomes a broken letter.
+            return _SURROGATE.sub("\ufffd", _as_text(body, self._check_object)).encode()
+        if (
+            body
+            and "json" in request.headers.get("content-type", "json")
+            and _SURROGATE.search(_as_text(body))
+        ):
+            raise Refusal(
+                400,
+                "bad_request",
+                "The request has half of a character (a lone surrogate), as when text is cut in "
+                "the middle of an emoji. Send whole characters.",
+            )
         return bytes(body)
 
-    def _check_object(self, fields: dict[str, Any]) -> None:
+    def _check_object(self, fields: dict[str, Any]) -> dict[str, Any]:
         if "path" in fields:
             self._check_file(fields["path"])
+        return fields
 
     @contextmanager
     def _room_for(self, upload: Request) -> Iterator[None]:
@@ -116,6 +127,14 @@ class Guard:
             yield
         finally:
             self._arriving -= size
+
+
+def _as_text(body: bytearray, each_object: Callable[[Any], Any] | None = None) -> str:
+    """A JSON body, with its escapes resolved."""
+    try:
+        return json.dumps(json.loads(body, object_hook=each_object), ensure_ascii=False)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, "bad_request", "The body is not JSON. Send a JSON object.") from error
 
 
 def _with_headers(send: Send, path: str) -> Send:

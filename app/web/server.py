@@ -5,13 +5,12 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 
 from fovea.errors import FoveaError, UsageError
@@ -21,6 +20,7 @@ from fovea.web import api, completions
 from fovea.web.access import Access
 from fovea.web.failures import Refusal, error_response
 from fovea.web.guard import Guard
+from fovea.web.scratch import Scratch, erase_abandoned
 from fovea.web.service import Service
 
 _GRACE_S = 10  # for requests under way when the server is told to stop
@@ -33,10 +33,15 @@ class Server(uvicorn.Server):
         self._socket = _listen(access.host, port)
         self.url = _url(access.host, self._socket.getsockname()[1])
         self.service = Service(library)
-        self._scratch = TemporaryDirectory(prefix="fovea-", ignore_cleanup_errors=True)
-        self.uploads = Path(self._scratch.name).resolve()
+        erase_abandoned()
+        self._scratch = Scratch()
+        self.uploads = self._scratch.folder
         max_upload = Limits.from_environment().file_mb * MEGABYTE
-        guard = Guard(self._application(max_upload), access, self.uploads, max_upload)
+        app = self._application(max_upload)
+        app.add_middleware(
+            CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"]
+        )
+        guard = Guard(app, access, self.uploads, max_upload)
         super().__init__(
             uvicorn.Config(
                 guard,
@@ -82,10 +87,12 @@ class Server(uvicorn.Server):
 
     @asynccontextmanager
     async def _lifespan(self, app: FastAPI) -> AsyncIterator[None]:
-        with self._scratch:
+        try:
             self.service.background.start()
             yield
             self.service.background.stop()
+        finally:
+            self._scratch.erase()
 
 
 _NO_ROUTE = Refusal(404, "unknown_route", "There is no such route. /api/openapi.json lists them.")

@@ -11,6 +11,8 @@ import openai
 import psutil
 import pytest
 
+from fovea.answers import Answer, Retrieved
+from fovea.errors import UsageError
 from fovea.qa.asker import Asker
 from fovea.web import service as service_module
 from tests import tiny
@@ -52,6 +54,13 @@ def failure(response):
 
 def user(content):
     return {"role": "user", "content": content}
+
+
+def content(official, messages, stream=False):
+    reply = official.chat.completions.create(model="fovea", messages=messages, stream=stream)
+    if stream:
+        return "".join(chunk.choices[0].delta.content or "" for chunk in reply)
+    return reply.choices[0].message.content
 
 
 class TestDocuments:
@@ -125,6 +134,22 @@ class TestAsking:
         assert failure(client.get("/api/nothing")) == (404, "unknown_route")
         assert "/api/ask" in client.get("/api/openapi.json").json()["paths"]
 
+    @pytest.mark.parametrize(
+        ("path", "body"),
+        [
+            ("/api/ask", {"question": "Rent \ud83d?"}),
+            ("/api/ask", {"question": RENT, "history": [["\udc00", "a"]]}),
+            ("/api/ask", {"question": RENT, "\udc00": 1}),
+            ("/api/search", {"query": "rent \ud83d"}),
+            ("/v1/chat/completions", {"messages": [user("Rent \ud83d?")]}),
+        ],
+    )
+    def test_half_a_character_is_named(self, client, lease, path, body):
+        headers = {"Content-Type": "application/json"}
+        refused = client.post(path, content=json.dumps(body), headers=headers)
+        assert failure(refused) == (400, "bad_request")
+        assert "lone surrogate" in refused.text
+
     def test_an_unforeseen_failure_shows_no_details(self, client, lease, monkeypatch):
         monkeypatch.setattr(Asker, "stream", lambda *_: 1 / 0)
         refused = ask(client)
@@ -180,17 +205,80 @@ class TestOpenAI:
             {"n": 2},
             {"response_format": {"type": "json_object"}},
             {"messages": [{"role": "system", "content": "Be brief."}]},
-            {"max_tokens": 100_000},
+            {"temperature": -1},
         ],
     )
     def test_what_cannot_be_done_is_refused(self, official, lease, fields):
         with pytest.raises(openai.BadRequestError):
             official.chat.completions.create(model="fovea", **{"messages": [user(RENT)]} | fields)
 
-    def test_a_failure_in_a_stream_is_raised(self, official, lease):
-        request = {"model": "fovea", "messages": [user(RENT)], "max_tokens": 100_000}
+    def test_a_failure_in_a_stream_is_raised(self, official, server, lease, monkeypatch):
+        def broken(**arguments):
+            yield Retrieved(())
+            raise UsageError("Shorten the question or lower max_tokens.")
+
+        monkeypatch.setattr(server.service.library, "stream", broken)
+        request = {"model": "fovea", "messages": [user(RENT)]}
         with pytest.raises(openai.APIError, match="lower max_tokens"):
             list(official.chat.completions.create(**request, stream=True))
+
+    @pytest.mark.parametrize(
+        "fields",
+        [
+            {"top_p": 0, "temperature": 0.7},
+            {"seed": -1},
+            {"seed": 2**64},
+            {"stop": ""},
+            {"stop": []},
+            {"stop": [""]},
+            {"max_tokens": -1},
+            {"messages": [user(RENT), {"role": "developer", "content": ""}]},
+        ],
+    )
+    def test_what_clients_send_by_habit_changes_nothing(self, official, lease, fields):
+        request = {"model": "fovea", "messages": [user(RENT)]}
+        plain = official.chat.completions.create(**request)
+        assert official.chat.completions.create(**request | fields).choices == plain.choices
+
+    def test_more_tokens_than_the_model_has_room_for_are_clamped(self, official, lease):
+        request = {"model": "fovea", "messages": [user(RENT)]}
+        end = official.chat.completions.create(**request).fovea["answer"][-2:]
+        reply = official.chat.completions.create(**request, max_tokens=1_000_000, stop=end)
+        assert reply.fovea["finish_reason"] == "stop"
+        assert reply.usage.prompt_tokens > 0
+
+    @pytest.mark.parametrize("stream", [False, True])
+    def test_warnings_travel_with_the_reply_but_not_into_the_history(
+        self, official, server, lease, monkeypatch, stream
+    ):
+        answer = Answer("$90", "answered", notes=("Check the figure.",), confidence=0.31)
+        calls, events = [], [Retrieved(()), answer.text, answer]
+        library = server.service.library
+        monkeypatch.setattr(library, "stream", lambda **kw: calls.append(kw) or iter(events))
+        text = content(official, [user(RENT)], stream)
+        assert text.splitlines() == [
+            "$90",
+            "",
+            "Notes:",
+            "- Unsure: about 3 in 10 such answers are right.",
+            "- No sentence in the documents supports this. Treat it with care.",
+            "- Check the figure.",
+        ]
+        content(official, [user(RENT), {"role": "assistant", "content": text}, user("Why?")])
+        assert calls[-1]["history"] == [(RENT, "$90")]
+
+    @pytest.mark.parametrize("stream", [False, True])
+    @pytest.mark.parametrize(
+        "reply", [{"title": RENT}, {"tags": ["Documents"]}, {"follow_ups": []}, {"queries": []}]
+    )
+    def test_open_webuis_own_prompts_never_reach_the_documents(self, official, reply, stream):
+        prompt = (  # The library is empty, so a question would be refused.
+            f'### Task:\nDo a chore.\nJSON format: {{ "{next(iter(reply))}": "..." }}\n'
+            f'<chat_history>\nUSER: {RENT}\nASSISTANT: "text" {LEASE * 99}\n</chat_history>'
+        )
+        assert json.loads(content(official, [user(prompt)], stream)) == reply
+        with pytest.raises(openai.NotFoundError):
+            content(official, [user('### Task:\nWhat is the "title" of the lease?')], stream)
 
 
 class TestGuard:

@@ -1,10 +1,14 @@
 """Starting and stopping: the token, the port, the model, and condensing across a restart."""
 
 import base64
+import signal
 import socket
+import subprocess
+import sys
 import threading
 
 import httpx
+import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -17,8 +21,9 @@ from fovea.web.access import Access
 from fovea.web.background import Background
 from fovea.web.failures import Refusal
 from fovea.web.meter import Meter
+from fovea.web.scratch import Scratch, erase_abandoned
 from tests import tiny
-from tests.app.web.serving import LEASE, PATIENCE_S, until, upload
+from tests.app.web.serving import LEASE, PATIENCE_S, files_in, until, upload
 
 TOKEN = "correct horse"
 
@@ -66,6 +71,37 @@ def test_a_password_may_hold_colons_and_accents():
     assert refusal(Access(token="clé:à:molette"), host="localhost", authorization=given) is None
 
 
+def test_a_refusal_gives_the_flags_that_let_the_client_in():
+    docker, site = "host.docker.internal", "http://localhost:3000"
+    with pytest.raises(Refusal, match=f"--allow-host {docker} --token PASSWORD$"):
+        Access().check({"host": f"{docker}:7860"})
+    with pytest.raises(Refusal, match=f"--allow-origin {site}$"):
+        Access().check({"host": "localhost:7860", "origin": site})
+    access = Access(token=TOKEN, names=[docker], origins=["http://LocalHost:3000/"])
+    headers = {"host": f"{docker}:7860", "origin": site}
+    assert refusal(access, **headers, authorization=f"Bearer {TOKEN}") is None
+    assert refusal(access, **headers, **{"access-control-request-method": "GET"}) == "token_needed"
+
+
+@pytest.mark.parametrize("origin", ["*", "null", "localhost:3000", "http://localhost/chat"])
+def test_an_origin_is_one_site(origin):
+    with pytest.raises(UsageError, match="such as http://localhost:3000"):
+        Access(origins=[origin])
+
+
+def test_only_the_folder_of_a_dead_server_is_erased(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    living, dead = Scratch(), Scratch()
+    (own := tmp_path / "fovea-notes").mkdir()
+    for folder in (living.folder, dead.folder, own):
+        (folder / "lease.txt").write_text(LEASE)
+    dead._lock.release()
+    erase_abandoned()
+    assert {path.parent for path in files_in(tmp_path)} == {living.folder, own}
+    living.erase()
+    assert [*tmp_path.iterdir()] == [own]
+
+
 def test_a_busy_port_is_a_sentence():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(app, ["serve", "--port", str(taken.getsockname()[1])])
@@ -76,12 +112,20 @@ def test_a_busy_port_is_a_sentence():
 def test_the_command_guards_every_route_and_works_without_its_model(tmp_path, monkeypatch):
     (temporary := tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
-    flags = "--token", TOKEN, "--model", str(tmp_path / "absent")
+    killed = "import os, fovea.web.scratch as s; kept = s.Scratch(); os._exit(9)"
+    subprocess.run([sys.executable, "-c", killed], check=False)
+    [abandoned] = temporary.glob("fovea-*")
+    site = "http://localhost:3000"
+    flags = "--token", TOKEN, "--model", str(tmp_path / "absent"), "--allow-origin", site
     with (
         serving(tmp_path / "library", *flags) as url,
         httpx.Client(base_url=url, timeout=PATIENCE_S, trust_env=False) as client,
     ):
         [uploads] = temporary.glob("fovea-*")
+        assert uploads != abandoned
+        asks_leave = {"Origin": site, "Access-Control-Request-Method": "POST"}
+        preflight = client.options("/v1/chat/completions", headers=asks_leave)
+        assert preflight.headers["Access-Control-Allow-Origin"] == site
         (result := uploads / "result.csv").write_text("a,b")
         for path in ("/", "/theme.css", "/api/status", "/v1/models", f"/gradio_api/file={result}"):
             refused = client.get(path)
@@ -96,6 +140,9 @@ def test_the_command_guards_every_route_and_works_without_its_model(tmp_path, mo
         failure = client.post("/api/ask", json={"question": "Who repairs the roof?"}).json()
         assert "no model folder" in failure["error"]["message"]
         assert "no model folder" in until(lambda: client.get("/api/status").json()["error"])
+        [server] = [p for p in psutil.Process().children() if site in p.cmdline()]
+        server.send_signal(signal.SIGHUP)
+        until(lambda: server.status() == psutil.STATUS_ZOMBIE)
     assert not uploads.exists()
 
 
