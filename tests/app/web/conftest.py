@@ -45,6 +45,29 @@ def browser():
         yield chromium
 
 
+@pytest.fixture(scope="module")
+def context(browser):
+    opened = browser.new_context(viewport={"width": 1400, "height": 800})
+    opened.set_default_timeout(1000 * PATIENCE_S)
+    return opened
+
+
+@pytest.fixture
+def page(context, server):
+    """Whatever a test does, the page asks only its own server, and nothing in it fails."""
+    opened, requests, faults = context.new_page(), [], []
+    opened.on("request", lambda request: requests.append(request.url))
+    opened.on("pageerror", faults.append)
+    opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    opened.on("dialog", lambda dialog: dialog.accept())
+    opened.goto(server.url)
+    opened.wait_for_selector(".welcome")
+    yield opened
+    opened.close()
+    assert [url for url in requests if not url.startswith((server.url + "/", "data:"))] == []
+    assert faults == []
+
+
 @pytest.fixture
 def slow_model(monkeypatch):
     """After its passages, an answer repeats one word until `finish` is set."""

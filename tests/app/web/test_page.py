@@ -9,82 +9,16 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from fovea.answers import Answer, MemoryUse, WindowUse
+from fovea.answers import MemoryUse, WindowUse
 from fovea.progress import Progress
 from fovea.qa.asker import Asker
 from tests import tiny
+from tests.app.web.browsing import RENT, answer_with, ask, button, drop, open_streams, send
 from tests.app.web.serving import LEASE, PATIENCE_S, files_in, running, until, upload
 from tests.ingest import fixtures
 
-RENT = "What rent does the tenant pay?"
 MARKER_PEN = (255, 226, 82)
 pytestmark = pytest.mark.filterwarnings("ignore:::gradio.queueing")
-expect.set_options(timeout=1000 * PATIENCE_S)
-
-
-@pytest.fixture(scope="module")
-def context(browser):
-    opened = browser.new_context(viewport={"width": 1400, "height": 800})
-    opened.set_default_timeout(1000 * PATIENCE_S)
-    return opened
-
-
-@pytest.fixture
-def page(context, server):
-    """Whatever a test does, the page asks only its own server, and nothing in it fails."""
-    opened, requests, faults = context.new_page(), [], []
-    opened.on("request", lambda request: requests.append(request.url))
-    opened.on("pageerror", faults.append)
-    opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    opened.on("dialog", lambda dialog: dialog.accept())
-    opened.goto(server.url)
-    opened.wait_for_selector(".welcome")
-    yield opened
-    opened.close()
-    assert [url for url in requests if not url.startswith((server.url + "/", "data:"))] == []
-    assert faults == []
-
-
-def drop(page, *paths):
-    page.locator("#files input").set_input_files(paths)
-
-
-def send(page, question):
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
-
-
-def ask(page, question):
-    """The finished turn."""
-    send(page, question)
-    turn = page.locator("#transcript .turn", has=page.get_by_text(question, exact=True))
-    expect(turn).to_be_visible()
-    return turn
-
-
-def open_streams(page):
-    """The streams of answers that the page holds open, kept up to date."""
-    streams = set()
-    page.on("request", lambda request: "/queue/data" in request.url and streams.add(request))
-    page.on("requestfinished", streams.discard)
-    page.on("requestfailed", streams.discard)
-    return streams
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def answer_with(monkeypatch, **changes):
-    """Make the model's every answer differ in these fields."""
-    stream = Asker.stream
-
-    def changed(*arguments, **options):
-        *events, answer = stream(*arguments, **options)
-        yield events[0]
-        yield Answer(**{"text": "Yes.", "status": "answered", "memory": answer.memory} | changes)
-
-    monkeypatch.setattr(Asker, "stream", changed)
 
 
 def test_from_the_sample_to_a_highlighted_page_and_an_export(page):
