@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pypdfium2 as pdfium
 from PIL import Image, ImageChops, ImageDraw
+from PIL.PngImagePlugin import PngInfo
 
 from fovea.errors import DocumentError, PasswordError, UsageError
 from fovea.ingest.parsers.pdf import inspection, ocr
@@ -27,7 +28,10 @@ _LONGEST_QUOTE = 3000
 
 
 def render_page(pdf: Path, page: int, quote: str) -> bytes:
-    """A PNG of a page (from 1), with as much of the quote highlighted as stands on it."""
+    """A PNG of a page (from 1), with as much of the quote highlighted as stands on it.
+
+    Its text chunk "Highlight" says where the highlight begins, as left, top, right and bottom.
+    """
     try:
         picture, letters = _look_at(pdf, page, wanted=bool(quote.strip()))
     except FileNotFoundError as error:
@@ -41,11 +45,14 @@ def render_page(pdf: Path, page: int, quote: str) -> bytes:
         raise damaged(pdf.name, f"page {page} cannot be drawn") from error
     ink = Image.new("RGB", picture.size, "white")
     pen = ImageDraw.Draw(ink)
-    for start, end in _matches("".join(letter for letter, _ in letters), _bare(quote)):
-        for stroke in _strokes(box for _, box in letters[start:end]):
-            pen.rectangle(stroke, fill=_MARKER_PEN)
-    output = BytesIO()
-    ImageChops.multiply(picture, ink).save(output, "PNG", compress_level=3)
+    spans = _matches("".join(letter for letter, _ in letters), _bare(quote))
+    strokes = [s for start, end in spans for s in _strokes(box for _, box in letters[start:end])]
+    for stroke in strokes:
+        pen.rectangle(stroke, fill=_MARKER_PEN)
+    output, chunks = BytesIO(), PngInfo()
+    if strokes:
+        chunks.add_text("Highlight", " ".join(f"{edge:.0f}" for edge in strokes[0]))
+    ImageChops.multiply(picture, ink).save(output, "PNG", compress_level=3, pnginfo=chunks)
     return output.getvalue()
 
 
