@@ -9,18 +9,18 @@ arXiv 2404.00456). Every row is then scaled on its own, so it is unaffected by i
 import math
 import warnings
 from functools import cache, cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from fovea.models.architectures.linear import PackedLinear
+from fovea.models.architectures import native
+from fovea.models.architectures.linear import PackedLinear, in_blocks
 
-_BLOCK = 64
 _ROW_LEVELS = 127
 _WEIGHT_LEVELS = 63  # AVX2 adds two products in 16 bits, which larger weights would overflow.
 _TINY = 1e-20
-_AT_ONCE = 2**24  # weights; an output layer in float32 would take gigabytes
 
 
 def int8_available() -> bool:
@@ -31,9 +31,10 @@ def int8_available() -> bool:
 class Int8Weights(NamedTuple):
     """A projection after rounding, as it is kept on disk."""
 
-    levels: Tensor  # [outputs, inputs], int8
+    levels: Tensor  # [outputs, inputs], as unsigned bytes in which native.ZERO is zero
     steps: Tensor  # [outputs]: what one level is worth
     offset: Tensor  # [outputs]: the bias, and what centring took away
+    norms: Tensor  # [outputs]: the greatest norm of the levels in one of int8.c's 16-bit sums
     gain: Tensor  # [inputs]: smoothing
     shift: Tensor  # [inputs]: centring
 
@@ -41,7 +42,7 @@ class Int8Weights(NamedTuple):
     def of(cls, weight: Tensor, bias: Tensor | None = None, sample: Tensor | None = None) -> Self:
         """`sample` holds typical input rows."""
         outputs, inputs = weight.shape
-        blocks = weight.split(_AT_ONCE // inputs)
+        blocks = in_blocks(weight)
         centre, spread = torch.zeros(inputs), torch.ones(inputs)
         if sample is not None:
             centre = sample.mean(dim=0)
@@ -49,9 +50,9 @@ class Int8Weights(NamedTuple):
             reach = (squares.sum(dim=0) / outputs).sqrt()
             spread = (_floored(sample.std(dim=0)) / _floored(reach)).sqrt()
         parts = (_rounded(block.float(), centre, spread) for block in blocks)
-        levels, steps, offset = map(torch.cat, zip(*parts, strict=True))
+        levels, steps, offset, norms = map(torch.cat, zip(*parts, strict=True))
         offset += 0 if bias is None else bias
-        return cls(levels, steps, offset, 1 / spread, -centre / spread)
+        return cls(levels, steps, offset, norms, 1 / spread, -centre / spread)
 
 
 class Int8Linear(PackedLinear):
@@ -59,18 +60,42 @@ class Int8Linear(PackedLinear):
         """`bias` is only a record: `weights` include it."""
         self.outputs, self.inputs = weights.levels.shape
         self.bias = bias
-        self._offset, self._gain, self._shift = (vector.clone() for vector in weights[2:])
-        self._packed = _pack(weights)
+        tiled = self.inputs % native.BLOCK == self.outputs % native.OUTPUTS == 0
+        kernel = native.library() if tiled else None
+        self._product = native.Product(kernel, *weights) if kernel else _FbgemmProduct(weights)
+        self._steps, self._gain = weights.steps.clone(), weights.gain.clone()
 
     @property
     def weight(self) -> Tensor:
-        return _rotated(self._packed.unpack()[0].dequantize()) * self._gain
+        return _rotated(self._product.levels * self._steps[:, None]) * self._gain
 
     @cached_property
     def transposed(self) -> "Int8Linear":
         return Int8Linear(Int8Weights.of(self.weight.T))
 
     def _multiply(self, rows: Tensor) -> Tensor:
+        return self._product(rows)
+
+
+class _FbgemmProduct:
+    """The same product by torch's own kernel, which is slow to copy the weights to its layout."""
+
+    def __init__(self, weights: Int8Weights) -> None:
+        levels, steps = native.signed(weights.levels), weights.steps.double()
+        zeros = torch.zeros(len(steps), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # Deprecated; see int8_available.
+            rounded = torch._make_per_channel_quantized_tensor(levels, steps, zeros, 0)
+        self._packed = torch.ops.quantized.linear_prepack(rounded, None)
+        # Copies, so that the file of weights need not stay mapped.
+        vectors = weights.offset, weights.gain, weights.shift
+        self._offset, self._gain, self._shift = map(torch.clone, vectors)
+
+    @property
+    def levels(self) -> Tensor:
+        levels: Tensor = self._packed.unpack()[0].int_repr()
+        return levels
+
+    def __call__(self, rows: Tensor) -> Tensor:
         level = _rotated(torch.addcmul(self._shift, rows, self._gain))
         peaks = level.abs().amax(dim=-1, keepdim=True).add_(_TINY)
         kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
@@ -78,18 +103,18 @@ class Int8Linear(PackedLinear):
         return torch.addcmul(self._offset, product, peaks, out=product)
 
 
-def _rounded(weight: Tensor, centre: Tensor, spread: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The levels, steps and offsets of some rows of a weight."""
+def _rounded(weight: Tensor, centre: Tensor, spread: Tensor) -> tuple[Tensor, ...]:
+    """The levels, steps, offsets and norms of some rows of a weight."""
     level = _rotated(weight * spread)
     steps = level.abs().amax(dim=1).clamp_min(_TINY) / _WEIGHT_LEVELS
-    return level.mul_(1 / steps[:, None]).round_().to(torch.int8), steps, weight @ centre
+    level.mul_(1 / steps[:, None]).round_()
+    return (level + native.ZERO).to(torch.uint8), steps, weight @ centre, _norms(level)
 
 
-def _pack(weights: Int8Weights) -> Any:
-    zeros = torch.zeros(len(weights.steps), dtype=torch.long)
-    with warnings.catch_warnings(action="ignore"):  # Deprecated; see int8_available.
-        rounded = torch._make_per_channel_quantized_tensor(weights.levels, weights.steps, zeros, 0)
-    return torch.ops.quantized.linear_prepack(rounded, None)
+def _norms(levels: Tensor) -> Tensor:
+    squares = F.pad(levels, (0, -levels.shape[1] % (native.SPAN * native.BLOCK))).square_()
+    by_input = squares.view(len(levels), -1, native.SPAN, native.BLOCK).sum(dim=2)
+    return (by_input[..., 0::2] + by_input[..., 1::2]).amax(dim=(1, 2)).sqrt()
 
 
 def _floored(sizes: Tensor) -> Tensor:
@@ -99,7 +124,7 @@ def _floored(sizes: Tensor) -> Tensor:
 
 def _rotated(rows: Tensor) -> Tensor:
     """The rotation is its own inverse."""
-    rotation = _hadamard(math.gcd(rows.shape[-1], _BLOCK))
+    rotation = _hadamard(math.gcd(rows.shape[-1], native.BLOCK))
     return (rows.reshape(-1, len(rotation)) @ rotation).view(rows.shape)
 
 

@@ -9,6 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 _TYPICAL_ROWS = 32  # oneDNN picks its block layout for this many; any number then works.
+_BLOCK = 6_000_000  # weights
+
+
+def in_blocks(weight: Tensor) -> tuple[Tensor, ...]:
+    """Runs of rows whose float32 copies are small enough for the allocator to reuse."""
+    return torch.split(weight, _BLOCK // weight.shape[1])
 
 
 def cpu_has_bfloat16() -> bool:

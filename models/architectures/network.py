@@ -122,11 +122,17 @@ class Network:
         return self._head(self._norm(hidden.to(self._norm_device)).to(self._head_device)).float()
 
     def forward(
-        self, hidden: Tensor, feeds: Sequence[AttentionInput], adapter: Adapter | None = None
+        self,
+        hidden: Tensor,
+        feeds: Sequence[AttentionInput],
+        adapter: Adapter | None = None,
+        *,
+        kv_only: bool = False,
     ) -> Pass:
         """Run embedded rows, which belong to `feeds` in order.
 
         Without gradients, each context grows by its rows. With them, contexts stay as they were.
+        With `kv_only`, the last layer stops at its keys and values, and `hidden` means nothing.
         """
         home, devices = self.geometry.device, self.geometry.devices
         rotation = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
@@ -136,7 +142,9 @@ class Network:
             run = partial(checkpoint, run, use_reentrant=False)
         for index, device in enumerate(devices):
             self.between_layers()
-            hidden, key, value = run(index, hidden.to(device), feeds, rotations[device], adapter)
+            attending = () if kv_only and index == len(devices) - 1 else feeds
+            rotate = rotations[device]
+            hidden, key, value = run(index, hidden.to(device), attending, rotate, adapter)
             # Copies, because a view would keep the layer's queries alive as well.
             keys.append(key.to(home, copy=True))
             values.append(value.to(home, copy=True))
@@ -167,7 +175,7 @@ class Network:
         for start in range(0, max(map(len, contexts.values())), CHUNK):
             chunks = {c: rows[start:][:CHUNK] for c, rows in contexts.items() if start < len(rows)}
             feeds = [context.feed(len(chunk)) for context, chunk in chunks.items()]
-            kv, first = self.forward(torch.cat(list(chunks.values())), feeds).kv, 0
+            kv, first = self.forward(torch.cat(list(chunks.values())), feeds, kv_only=True).kv, 0
             for feed in feeds:
                 read[feed.context].append(kv[first : (first := first + len(feed))])
         return [KV.join(runs) for runs in read.values()]
@@ -192,6 +200,8 @@ class Network:
         if layer.head_norms:
             parts = zip(layer.head_norms, turning.split(geometry.heads), strict=True)
             turning = torch.cat([norm(part) for norm, part in parts])
+        if not feeds:
+            return hidden, turning[geometry.heads :], values
         turned, mixed, first = rotate(turning) if geometry.rotated[index] else turning, [], 0
         for feed in feeds:
             own = slice(first, first := first + len(feed))

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fovea.errors import ModelError
-from fovea.models.architectures.linear import Linear
+from fovea.models.architectures.linear import Linear, in_blocks
 from fovea.models.architectures.network import Network
 
 
@@ -47,7 +47,8 @@ class _UnreadLinear(Linear):
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
     def __call__(self, rows: Tensor) -> Tensor:
-        return F.linear(rows, self.weight.float(), self.bias)
+        product = torch.cat([F.linear(rows, block.float()) for block in in_blocks(self.weight)], -1)
+        return product if self.bias is None else product + self.bias
 
 
 def unread_network(config: Any, checkpoint: Checkpoint) -> Network:

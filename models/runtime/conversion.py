@@ -16,6 +16,7 @@ from fovea.models.architectures.int8 import Int8Linear, Int8Weights
 from fovea.models.architectures.kv import KV
 from fovea.models.architectures.network import Network, Place
 
+FORMAT = 1  # of the files; another number converts anew
 # Ordinary prose, from which each projection learns what its input typically looks like.
 SAMPLE = (
     "The council met on 14 March 2019 to review the harbour lease. Under Section 7(b), the tenant "

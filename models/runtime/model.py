@@ -12,7 +12,7 @@ from fovea.models import prompts
 from fovea.models.architectures.kv import KV
 from fovea.models.architectures.network import Network
 from fovea.models.runtime.chat import ChatFormat
-from fovea.models.runtime.conversion import SAMPLE, Converted, convert
+from fovea.models.runtime.conversion import FORMAT, SAMPLE, Converted, convert
 
 _RECURRENT_POSITIONS = 4096  # A recurrent model has no limit, but recalls little beyond this.
 
@@ -47,7 +47,7 @@ class LanguageModel:
         if int8:
             room = network.geometry.positions - len(opening)
             sample = (chat.encode(SAMPLE) + chat.closing)[-room:]
-            recipe = hashlib.sha256(f"{identity} {sample}".encode()).hexdigest()[:16]
+            recipe = hashlib.sha256(f"{FORMAT} {identity} {sample}".encode()).hexdigest()[:16]
             prefix = convert(network, opening, sample, Converted(cache and cache / recipe))
         else:
             prefix = network.read(opening)
