@@ -2,20 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from fovea.errors import DocumentError, UsageError
-from fovea.ingest.parsers.text import decode
+from fovea.ingest.parsers.encoding import decode
 from fovea.ingest.store.files import unreadable
 from fovea.paths import expanded
 from fovea.review.questions import records, text
-from fovea.review.questions.rows import Row, Unclear, visible
+from fovea.review.questions.rows import Remark, Row, Unclear, visible
 
 # A file's path, an open file, or the questions themselves: each a string or a mapping.
-Questions = str | os.PathLike[str] | BinaryIO | Iterable[str | Mapping[str, Any]]
+Questions = str | os.PathLike[str] | BinaryIO | Iterable[str | Mapping[str, Any] | Row]
 
 _ZIP = b"PK\x03\x04"
 _BINARY = re.compile("[\x01-\x08]")
@@ -23,16 +23,26 @@ _CODE_FENCE = re.compile(r"^ *```\w* *$", re.MULTILINE)  # around a list copied 
 _FOREIGN = {b"\xd0\xcf\x11\xe0": "an old or locked Office file", b"%PDF": "a PDF", b"{\\rtf": "RTF"}
 
 
-def read_questions(source: Questions) -> list[Row]:
-    """The rows of `source`, in order. One without an id gets its number."""
+def read_questions(
+    source: Questions, warn: Callable[[str], object] = lambda message: None, name: str = "The input"
+) -> list[Row]:
+    """The rows of `source`, in order. One without an id gets its number.
+
+    `warn` hears of what was passed over, such as headings. `name` is that of an open file.
+    """
     if isinstance(source, str | os.PathLike):
         name, found = os.fspath(source), _parse(_read(Path(source)), Path(source).suffix.lower())
     elif hasattr(source, "read"):
-        name, found = "The input", _parse(source.read(), "")
+        found = _parse(source.read(), Path(name).suffix.lower())
     else:
         name, found = "The list", records.from_items(source)
+    rows: list[Row] = []
     try:
-        rows = [replace(r, id=str(n)) if r.id == "" else r for n, r in enumerate(found, start=1)]
+        for each in found:
+            if isinstance(each, Remark):
+                warn(f"{name}, {each.place}, {each.text}")
+            else:
+                rows.append(replace(each, id=str(len(rows) + 1)) if each.id == "" else each)
     except Unclear as fault:
         raise UsageError(f"{name}{fault}") from None
     if not rows:
@@ -49,7 +59,7 @@ def _read(path: Path) -> bytes:
         raise unreadable(path, error) from error
 
 
-def _parse(data: bytes | str, suffix: str) -> Iterator[Row]:
+def _parse(data: bytes | str, suffix: str) -> Iterator[Row | Remark]:
     if isinstance(data, bytes):
         if data.startswith(_ZIP):
             from fovea.review.questions import workbook

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from fovea.ingest.records import Document
-from fovea.review.questions.rows import Row, Unclear, columns, tidy
+from fovea.review.questions.rows import Row, Unclear, columns, tidy, type_of
 
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*["\']|\s*\[\s*"')
 _VALUE = re.compile(r"[^\s,]")
@@ -41,6 +41,8 @@ def from_json(text: str) -> Iterator[Row]:
 
 
 def _row(item: Any, place: str) -> Row:
+    if isinstance(item, Row):
+        return item
     record = item if isinstance(item, Mapping) else {"question": item}
     values = list(record.values())
     fields = {field: values[at] for field, at in columns(list(map(str, record)), place).items()}
@@ -54,6 +56,7 @@ def _row(item: Any, place: str) -> Row:
         id if type(id) is int else str(id),
         tidy(question),
         str(document) if isinstance(document, int) else document or None,
+        type_of(str(_plain(fields.get("type"))), place),
     )
 
 

@@ -5,16 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from fovea.review.questions import table
-from fovea.review.questions.rows import Row, Unclear, tidy
+from fovea.review.questions.rows import Remark, Row, Unclear, tidy
 
 _ONE_COLUMN = "\0"  # a separator that no text holds
 _COMMON = "\t,;|"
 _RARE = ":^~\x1f"  # believed only between two known headings: "Question: why?" is no header
 _DECLARED = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)  # Excel's first line
-_LIST_MARK = re.compile(r"(?:[-*•]|(\d+)[.)])\s+")
 
 
-def read(text: str, is_table: bool) -> Iterator[Row]:
+def read(text: str, is_table: bool) -> Iterator[Row | Remark]:
     """`is_table` says that the file's name promises one, so that double quotes are syntax."""
     lines = text.split("\n")
     separators = _ONE_COLUMN + _COMMON + _RARE
@@ -25,9 +24,10 @@ def read(text: str, is_table: bool) -> Iterator[Row]:
         title = [(f"line {n + 1}", _split(line, separator)) for n, line in enumerate(lines[:start])]
         table.check_title(title, f"line {start + 1}")
         return table.read(_records(lines, start, separator))
-    if not is_table:
-        return _plain(lines)
-    return table.read([("", ["question"]), *_only_column(lines)])
+    separator = _separator(lines, is_table)
+    if is_table or separator != _ONE_COLUMN:
+        return table.read_headless(list(_records(lines, 0, separator)))
+    return table.read_headless([(f"line {n}", [tidy(line)]) for n, line in enumerate(lines, 1)])
 
 
 def _find_header(lines: Sequence[str], separators: str) -> tuple[int, str] | None:
@@ -72,29 +72,21 @@ def _typed(line: str, separator: str) -> list[str]:
     return [c[1:-1].replace('""', '"') if re.fullmatch('"([^"]|"")*"', c) else c for c in cells]
 
 
-def _only_column(lines: Sequence[str]) -> Iterator[table.Record]:
-    """A table without a header is clear only if it has one column."""
-    top = {n: line for n, line in enumerate(lines[: table.HEADER_WITHIN], 1) if tidy(line)}
-    only = _ONE_COLUMN
+def _separator(lines: Sequence[str], is_table: bool) -> str:
+    """Of lines without a header."""
+    top = [line for line in lines[: table.HEADER_WITHIN] if tidy(line)]
     for separator in _COMMON:
-        split = {n: _split(line, separator) for n, line in top.items()}
-        wide = [n for n, cells in split.items() if sum(map(bool, cells)) > 1]
-        if 2 * len(wide) > len(top):
-            raise table.no_header(f"line {wide[0]}", split[wide[0]])
-        if all(len(cells) > 1 and not any(cells[1:]) for cells in split.values()):
-            only = separator  # A spreadsheet has added empty columns.
-    return _records(lines, 0, only)
-
-
-def _plain(lines: Sequence[str]) -> Iterator[Row]:
-    filled = {n: text for n, line in enumerate(lines, 1) if (text := tidy(line))}
-    marks = [mark for text in filled.values() if (mark := _LIST_MARK.match(text))]
-    if len(marks) == len(filled):
-        return (Row(mark[1] or "", mark.string[mark.end() :]) for mark in marks)
-    for separator in _COMMON:
+        split = [_split(line, separator) for line in top]
+        wide = [line for line, cells in zip(top, split, strict=True) if sum(map(bool, cells)) > 1]
+        if separator == "\t" and wide:
+            return separator
         # In prose a space follows a comma, unless it stands within a number.
-        tight = re.compile(rf"{re.escape(separator)}(?! |\d{{3}}\b|$)")
-        if len(filled) > 1 and all(map(tight.search, filled.values())):
-            first = min(filled)
-            raise table.no_header(f"line {first}", _split(filled[first], separator))
-    return (Row("", text) for text in filled.values())
+        tight = re.compile(
+            rf"{re.escape(separator)}(?! |\d{{3}}\b|$)|\? ?{re.escape(separator)}|^\w*\d[,;]"
+        )
+        apart = [line for line in wide if tight.search(line) or separator == "|"]
+        if 2 * len(apart) > len(top) and (is_table or len(top) > 1):
+            return separator
+        if is_table and all(len(cells) > 1 and not any(cells[1:]) for cells in split):
+            return separator  # A spreadsheet has added empty columns.
+    return _ONE_COLUMN

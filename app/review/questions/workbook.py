@@ -14,10 +14,10 @@ from openpyxl.worksheet.worksheet import Worksheet
 from fovea.errors import FoveaError
 from fovea.ingest.limits import Limits
 from fovea.review.questions import table
-from fovea.review.questions.rows import Row, Unclear, tidy
+from fovea.review.questions.rows import Remark, Row, Unclear, tidy
 
 
-def read(data: bytes) -> Iterator[Row]:
+def read(data: bytes) -> Iterator[Row | Remark]:
     sheets = {name: records for name, records in _sheets(data).items() if records}
     headers = {name: at for name in sheets if (at := _find_header(sheets[name])) is not None}
     if len(candidates := list(headers or sheets)) > 1:
@@ -32,21 +32,13 @@ def read(data: bytes) -> Iterator[Row]:
             table.check_title(records[: headers[name]], records[headers[name]][0])
             yield from table.read(records[headers[name] :])
         else:
-            yield from _only_column(records)
+            yield from table.read_headless(records)
 
 
 def _find_header(records: list[table.Record]) -> int | None:
     top = enumerate(records[: table.HEADER_WITHIN])
     scores = {at: score for at, (_, cells) in top if (score := table.header_score(cells))}
     return max(scores, key=scores.__getitem__, default=None)
-
-
-def _only_column(records: list[table.Record]) -> Iterator[Row]:
-    for place, cells in records:
-        question, *others = filter(None, cells)
-        if others:
-            raise table.no_header(place, cells)
-        yield Row("", question)
 
 
 def _sheets(data: bytes) -> dict[str, list[table.Record]]:
@@ -81,9 +73,10 @@ def _records(values: Worksheet, typed: Worksheet) -> list[table.Record]:
             for row in rows.keys() & range(merged.min_row, merged.max_row + 1):
                 rows[row][merged.min_col] = text
     width = max(map(max, rows.values()), default=0)
+    gaps = {row - 1 for row in list(rows)[1:]}  # one empty row stands for each gap
     return [
-        (f"row {row}", [cells.get(column, "") for column in range(1, width + 1)])
-        for row, cells in rows.items()
+        (f"row {row}", [rows.get(row, {}).get(column, "") for column in range(1, width + 1)])
+        for row in sorted(gaps.union(rows))
     ]
 
 

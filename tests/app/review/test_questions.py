@@ -128,12 +128,13 @@ def test_two_sheets_of_questions_are_refused(tmp_path):
         ("q.txt", " \n\n", "holds no questions"),
         ("q.csv", "id,question\n", "holds no questions"),
         ("q.csv", "id,text\n1,Who?\n", "line 1, has several columns .'id', 'text'."),
-        ("q.txt", "1\tWho?\n2\tWhen?\n", "none is headed 'question'"),
+        ("q.txt", "Why?\tWho?\nHow?\tWhen?\n", "none is headed 'question'"),
+        ("q.csv", "question,type\nWho?,legal\n", "line 2, has the unknown type 'legal'. Use text"),
         ("q.csv", "question,Question\nWho?,When?\n", "'Question' twice"),
         ("q.csv", "id,question\n1,Who?\n2,Who pays, and when?\n", "line 3, has more cells"),
         ("q.csv", 'id,question\n1,"Who?\n2,When?\n', "line 2, has a double quote"),
         ("q.csv", "question,document\n,a.pdf\n", "line 2, has no question"),
-        ("q.csv", "question,contract\nWho?,a.pdf\n", "names the file 'a.pdf' in column 2"),
+        ("q.csv", "question,site\nWho?,a.pdf\n", "names the file 'a.pdf' in column 2"),
         ("q.txt", "Who?\nQuestions\nWhen?\n", "line 1, has a question above the header"),
         ("q.jsonl", '{"question": "Who?"}\n{"question": "When?"\n', "line 2, is not valid JSON"),
         ("q.jsonl", '{"question": "Who?"}\n\n{"text": "When?"}', "line 3, has no question"),
@@ -147,6 +148,84 @@ def test_two_sheets_of_questions_are_refused(tmp_path):
 def test_what_is_unclear_is_refused_with_its_place(saved, name, content, message):
     with pytest.raises(UsageError, match=f"{name}.*{message}"):
         read(saved(name, content))
+
+
+WHO, WHEN = "Who is the tenant?", "When does it end?"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Lease review\n{WHO}\n{WHEN}",
+        f"Lease review, March 2031\n\nParties\n{WHO}\n\nTerm and renewal\n{WHEN}",
+        f"Parties\n{WHO}\nTERM\n{WHEN}",
+        f"{WHO}\nKey dates:\n{WHEN}",
+        f"# Lease\n## Parties\n- {WHO}\n**Term**\n- {WHEN}",
+        f"Questions\nParties\n1. {WHO}\nTerm\n1. {WHEN}",
+        f"List of questions\n=====\n{WHO}\n{WHEN}",
+        f"Party\t{WHO}\nEnd\t{WHEN}",
+        f"Topic\tWording\nParty\t{WHO}\nEnd\t{WHEN}",
+        f"Parties\t\n1\t{WHO}\nTerm\t\n2\t{WHEN}",
+    ],
+)
+def test_headings_are_passed_over_with_a_word(text):
+    heard = []
+    rows = read_questions(io.BytesIO(text.encode()), heard.append)
+    assert [(row.id, row.question) for row in rows] == [("1", WHO), ("2", WHEN)]
+    assert heard and all(message.startswith("The input, line ") for message in heard)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Tenant", "Rent", "Governing law"],
+        ["Tenant:", "Rent:"],
+        [WHO, "Governing law", WHEN],
+        ["Summarise the break clause", WHO, "Deposit"],
+        ["Rent, and when it is due", "Parties, with addresses"],
+    ],
+)
+def test_phrases_are_asked(lines):
+    assert [row[1] for row in read(io.BytesIO("\n".join(lines).encode()))] == lines
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([["1", WHO], ["2", WHEN]], [("1", WHO, None, "text"), ("2", WHEN, None, "text")]),
+        (
+            [["Q7", WHO, ""], ["Q8", WHEN, "Date"]],
+            [("Q7", WHO, None, "text"), ("Q8", WHEN, None, "date")],
+        ),
+        (
+            [["a.pdf", WHO], ["b.PDF", WHEN]],
+            [("1", WHO, "a.pdf", "text"), ("2", WHEN, "b.PDF", "text")],
+        ),
+        (
+            [["Rent", "money"], ["Term", "Fixed | rolling"]],
+            [("1", "Rent", None, "money"), ("2", "Term", None, "Fixed|rolling")],
+        ),
+        (
+            [["Contract", "Question", "Answer type"], ["Mill Lane", WHO, "Y/N"]],
+            [("1", WHO, "Mill Lane", "yes/no")],
+        ),
+        (
+            [["No.", "Question"], ["Parties", ""], ["1", WHO], ["", "Term"], ["2", WHEN]],
+            [("1", WHO, None, "text"), ("2", WHEN, None, "text")],
+        ),
+    ],
+)
+def test_cells_as_pasted_or_saved(saved, tmp_path, rows, expected):
+    pasted = io.BytesIO(delimited(rows, "\t").encode())
+    for source in (pasted, saved("q.csv", delimited(rows)), workbook(tmp_path / "q.xlsx", Q=rows)):
+        found = read_questions(source)
+        assert [(row.id, row.question, row.document, row.type.name) for row in found] == expected
+
+
+def test_a_column_that_is_not_used_is_named():
+    heard = []
+    read_questions(io.BytesIO(b"Site,Question\nMill Lane,Who?"), heard.append)
+    assert "'Site', which is not used" in heard[0]
 
 
 def test_a_missing_file(tmp_path):
