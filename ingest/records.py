@@ -65,6 +65,7 @@ class Document:
     characters: int
     warnings: tuple[str, ...] = ()
     language: str = "english"  # of its words in the Latin script, as `terms` takes it
+    outdated: bool = False  # read by an older parser; adding it again reads it anew
 
 
 @dataclass(frozen=True, slots=True)
