@@ -20,6 +20,7 @@ class Question:
     text: str
     documents: Documents = None
     pinned: Sequence[tuple[str, int]] = ()  # document names and window indices to keep sharp
+    instructions: str = ""  # for the model, beside those of the settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +111,7 @@ class Answer:
     confidence: float | None = None  # the chance that it is right; None if not calibrated
     route: Route = Route()
     sources: tuple[str, ...] = ()  # the documents that it quotes or was drawn from
+    model: str = ""  # the name of the one that wrote it
 
     @property
     def certainty(self) -> Certainty | None:
@@ -119,6 +121,13 @@ class Answer:
         if self.confidence < UNSURE_BELOW:
             return "unsure"
         return "confident" if self.confidence >= _CONFIDENT_FROM else "fairly sure"
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The notes, and that the answer was cut short if it was."""
+        return ("The answer reached its length limit.",) * (
+            self.finish_reason == "length"
+        ) + self.notes
 
     def to_json(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_with_lists)
@@ -143,6 +152,7 @@ class Answer:
             confidence=data.get("confidence"),
             route=Route(**data.get("route", {})),
             sources=tuple(data.get("sources", ())),
+            model=data.get("model", ""),
         )
 
 

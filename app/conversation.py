@@ -10,11 +10,8 @@ from fovea.errors import UnknownDocumentError
 from fovea.ingest.records import Document
 from fovea.ingest.store.store import Store
 from fovea.progress import OnProgress, ignore_progress
-from fovea.qa.asker import Asker, Request
 from fovea.qa.history import History
-from fovea.qa.retrieval import leans_on_last
-from fovea.qa.summary import asks_for_overview
-from fovea.settings import Settings
+from fovea.qa.routing import Request
 
 _TITLE_LENGTH = 80
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>$|~&#]|^[-+=]|(?<=^\d)[.)]", re.MULTILINE)
@@ -32,14 +29,13 @@ class Conversation:
     def __init__(
         self,
         store: Store,
-        asker: Asker,
-        settings: Settings,
+        stream: Callable[[Request, OnProgress, dict[str, Any]], Generator[Event]],
         select: Callable[[Documents], list[Document]],
         documents: Sequence[Document] = (),
         id: str | None = None,
     ) -> None:
         self.id = id  # None until the first answer is saved
-        self._store, self._asker, self._settings = store, asker, settings
+        self._store, self._stream = store, stream
         self._select, self._documents = select, documents
         self._history = History()
 
@@ -65,21 +61,29 @@ class Conversation:
         `documents` are asked instead of the conversation's own, for this turn.
         """
         self._store.limits.check_question(question)
-        settings = self._settings.override(**options)
         chat = self._store.conversations.get(self.id, brief=True) if self.id else None
         ids = chat.documents if chat else [document.id for document in self._documents]
         scope = self._select(documents) if documents else self._remaining(ids)
-        saved = chat.turns if chat else ()
+        # What was said about other documents would be repeated, and cited to these.
+        names = {document.name for document in scope}
+        saved = [turn for turn in self.turns if _is_about(turn.answer, names)]
         self._history.exchanges = [
-            (turn.question, turn.answer["answer"])
+            (turn.answer.route.question or turn.question, turn.answer.text)
             for turn in saved
-            if turn.answer["status"] == "answered"
+            if turn.answer.status == "answered"
         ]
-        request = Request(in_full(question, [turn.question for turn in saved]), scope, pinned)
-        for event in self._asker.stream(request, settings, progress, self._history):
+        earlier = [turn.question for turn in saved]
+        request = Request(question, scope, pinned, earlier, self._history)
+        for event in self._stream(request, progress, options):
             if isinstance(event, Answer):
-                self._save(question, event, scope, settings)
+                self._save(question, event, scope)
             yield event
+
+    def set_documents(self, documents: Documents = None) -> None:
+        """Make these the conversation's own documents; by default, the whole library."""
+        self._documents = self._select(documents) if documents else ()
+        if self.id:
+            self._store.conversations.set_documents(self.id, self._documents)
 
     def to_markdown(self) -> str:
         blocks = []
@@ -89,6 +93,9 @@ class Conversation:
                 f"> {_escaped(_one_line(citation.quote))}\n>\n> — {_escaped(citation.place)}"
                 for citation in turn.answer.citations
             ]
+            if turn.answer.certainty:
+                blocks.append(f"Fovea is {turn.answer.certainty} of this answer.")
+            blocks += [f"**Note:** {_escaped(_one_line(note))}" for note in turn.answer.warnings]
         return "\n\n".join(blocks) + "\n"
 
     def delete(self) -> None:
@@ -104,27 +111,23 @@ class Conversation:
             )
         return documents
 
-    def _save(
-        self, question: str, answer: Answer, documents: Sequence[Document], settings: Settings
-    ) -> None:
+    def _save(self, question: str, answer: Answer, documents: Sequence[Document]) -> None:
         title = _one_line(question)[:_TITLE_LENGTH]
         self.id = self.id or self._store.conversations.create(title, self._documents)
         # Removing a file that was mere background must not cost the user this answer.
-        windows = answer.memory.windows
-        used = {w.document for w in windows if w.ratio and w.ratio <= settings.near_ratio}
-        used |= {citation.document for citation in answer.citations + answer.nearest}
-        memory = replace(answer.memory, windows=tuple(w for w in windows if w.document in used))
-        sources = [document for document in documents if document.name in used or not used]
-        saved = replace(answer, memory=memory).to_json()
+        used = _drawn_from(answer)
+        windows = tuple(w for w in answer.memory.windows if w.ratio and w.document in used)
+        saved = replace(answer, memory=replace(answer.memory, windows=windows)).to_json()
+        sources = [document for document in documents if document.name in used]
         self._store.conversations.append(self.id, question, saved, sources)
 
 
-def in_full(question: str, earlier: Sequence[str]) -> str:
-    """A follow-up, behind the last question that could stand alone."""
-    if not earlier or asks_for_overview(question) or not leans_on_last(question):
-        return question
-    topic = next((asked for asked in reversed(earlier) if not leans_on_last(asked)), earlier[-1])
-    return question if asks_for_overview(topic) else f"{topic} {question}"
+def _drawn_from(answer: Answer) -> set[str]:
+    return {*answer.sources, *(each.document for each in answer.citations + answer.nearest)}
+
+
+def _is_about(answer: Answer, documents: set[str]) -> bool:
+    return answer.status != "removed" and _drawn_from(answer) <= documents
 
 
 def _one_line(text: str) -> str:

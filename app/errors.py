@@ -27,3 +27,7 @@ class LibraryError(FoveaError):
 
 class ModelError(FoveaError):
     """A model or its weights cannot be loaded, or cannot do what was asked."""
+
+
+class OutOfMemoryError(ModelError):
+    """The device has too little memory for one answer."""

@@ -2,26 +2,30 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final, listed
-from fovea.conversation import Conversation, in_full
-from fovea.errors import UnknownDocumentError, UsageError
-from fovea.ingest.records import Document, Outcome, Page, Passage
+from fovea.conversation import Conversation
+from fovea.errors import FoveaError, UnknownDocumentError, UsageError
+from fovea.ingest.records import Document, Element, Outcome, Page, Passage
 from fovea.ingest.store.conversations import Conversation as SavedConversation
 from fovea.ingest.store.store import Store
 from fovea.models.memory.layout import count_condensed
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
-from fovea.qa.asker import Asker, Request
 from fovea.qa.history import History
+from fovea.qa.parts import interleave
+from fovea.qa.pipeline import Pipeline
 from fovea.qa.retrieval import passage_at
+from fovea.qa.routing import Request
 from fovea.review import BATCH_SIZE
+from fovea.serving.models import Models
 from fovea.settings import Settings
 
 if TYPE_CHECKING:
-    from fovea.review.reading import Questions
+    from fovea.review.questions import Questions
     from fovea.review.results import Review
 
 PathLike = str | os.PathLike[str]
@@ -36,7 +40,7 @@ class Library:
     def __init__(self, folder: PathLike | None = None, **settings: Any) -> None:
         self.settings = Settings.from_environment(**settings)
         self._store = Store(Path(folder) if folder else None)
-        self._asker = Asker(self._store, self.settings)
+        self._pipeline = Pipeline(self._store, Models(self._store, self.settings))
         self.folder = self._store.folder
 
     def __enter__(self) -> Self:
@@ -47,12 +51,25 @@ class Library:
 
     def close(self) -> None:
         """Free the model and the search index. Everything is already saved."""
-        self._asker.unload()
+        self._pipeline.models.unload()
         self._store.close()
 
     def load(self) -> str:
         """Load the model now rather than at the first question, and give its name."""
-        return self._asker.engine.model.name
+        return self._pipeline.models.name
+
+    def use(self, model: str) -> str:
+        """Load another model, and answer with it from now on. Gives its name."""
+        settings = replace(self.settings, model=model)
+        models = Models(self._store, settings)
+        name = models.name  # If this fails, the old one stays.
+        self.settings, self._pipeline = settings, Pipeline(self._store, models)
+        return name
+
+    @property
+    def context_length(self) -> int | None:
+        """The model's, in tokens; None for one on a server."""
+        return None if self.settings.endpoint else self._pipeline.models.engine.model.positions
 
     def add(
         self,
@@ -106,13 +123,15 @@ class Library:
         With the address of a Dask `scheduler`, its workers do the reading.
         """
         settings = self.settings.override(**options)
+        if settings.endpoint:
+            return  # A server reads text, and keeps no memory here.
         if scheduler is not None:
             from fovea.cluster import condense_on
 
             condense_on(scheduler, self, self._select(documents, progress), options, progress)
             return
         for document in self._select(documents, progress):
-            for step in self._asker.engine.condense(document, settings):
+            for step in self._pipeline.models.engine.condense(document, settings):
                 progress(step)
 
     def condensed(self, document: DocumentRef) -> int:
@@ -133,6 +152,10 @@ class Library:
     def pages(self, document: DocumentRef) -> list[Page]:
         return self._store.pages(self.document(document))
 
+    def outline(self, document: DocumentRef) -> list[Element]:
+        """Headings, numbered clauses, lists, tables and figures, as spans of the text."""
+        return self._store.structure(self.document(document))
+
     def passage(self, document: DocumentRef, index: int) -> Passage:
         """One window of a document."""
         found = self._find(document)
@@ -152,7 +175,7 @@ class Library:
     def remove(self, *documents: DocumentRef) -> int:
         """Erase documents and their memory. Gives the number of saved answers erased with them."""
         turns = self._store.remove(*map(self._find, documents))
-        self._asker.forget()
+        self._pipeline.models.forget()
         return turns
 
     def search(self, query: str, documents: Documents = None, *, top_k: int = 5) -> list[Passage]:
@@ -183,11 +206,11 @@ class Library:
 
         `history` holds earlier questions and answers, for callers that keep their own.
         """
-        settings = self.settings.override(**options)
-        self._store.limits.check_question(question)
-        question = in_full(question, [asked for asked, _ in history])
+        self.settings.override(**options)  # A bad option is refused before a file is added.
         request = self._request(Question(question, documents, pinned), progress, password)
-        return self._asker.stream(request, settings, progress, History(history))
+        earlier = [asked for asked, _ in history]
+        request = replace(request, earlier=earlier, history=History(history))
+        return self._stream(request, progress, options)
 
     def ask_many(
         self,
@@ -197,11 +220,36 @@ class Library:
         **options: Any,
     ) -> list[Answer]:
         """Decode questions together, as one batch. Each gets the answer that it would alone."""
-        settings = self.settings.override(**options)
-        questions = [questions] if isinstance(questions, str) else questions
-        asked = (Question(each) if isinstance(each, str) else each for each in questions)
-        requests = [self._request(question, progress) for question in asked]
-        return self._asker.ask_many(requests, settings, progress) if requests else []
+        answers: dict[int, Answer] = {}
+        for index, outcome in self.ask_each(questions, progress=progress, **options):
+            if isinstance(outcome, FoveaError):
+                raise outcome
+            answers[index] = outcome
+        return [answers[index] for index in sorted(answers)]
+
+    def ask_each(
+        self,
+        questions: Sequence[Question | str],
+        *,
+        at_once: int = BATCH_SIZE,
+        progress: OnProgress = ignore_progress,
+        **options: Any,
+    ) -> Generator[tuple[int, Answer | FoveaError]]:
+        """Each question's index with its answer or failure, as soon as that is known."""
+        shared = self.settings.override(**options).instructions
+
+        def events(question: Question) -> Generator[Event | FoveaError]:
+            own = {"instructions": " ".join(filter(None, (shared, question.instructions)))}
+            try:
+                yield from self._stream(self._request(question, progress), progress, options | own)
+            except FoveaError as error:
+                yield error
+
+        asked = [questions] if isinstance(questions, str) else questions
+        streams = (events(Question(each) if isinstance(each, str) else each) for each in asked)
+        for index, event in interleave(streams, at_once):
+            if isinstance(event, Answer | FoveaError):
+                yield index, event
 
     def review(
         self,
@@ -249,16 +297,21 @@ class Library:
     def chat(self, documents: Documents = None) -> Conversation:
         """Start a conversation."""
         scope = self._select(documents) if documents else ()
-        return Conversation(self._store, self._asker, self.settings, self._select, scope)
+        return Conversation(self._store, self._stream, self._select, scope)
 
     def resume(self, id: str) -> Conversation:
         """Go on with a saved conversation."""
         self._store.conversations.get(id, brief=True)
-        return Conversation(self._store, self._asker, self.settings, self._select, id=id)
+        return Conversation(self._store, self._stream, self._select, id=id)
 
     def conversations(self) -> list[SavedConversation]:
         """The id, title and time of each saved conversation, the latest first."""
         return self._store.conversations.list()
+
+    def _stream(
+        self, request: Request, progress: OnProgress, options: dict[str, Any]
+    ) -> Generator[Event]:
+        return self._pipeline.stream(request, self.settings.override(**options), progress)
 
     def _request(
         self, question: Question, progress: OnProgress, password: str | None = None

@@ -72,6 +72,8 @@ class ModelOptions:
         "auto", "Reader adapter: auto (the shipped one, if it suits), none, or a file.")
     beacons: str = _weights(
         "auto", "For the beacon condenser: auto (the model's own or shipped), or a file.")
+    endpoint: str | None = _setting(
+        None, "Address of an OpenAI-compatible server that runs --model. Passages are sent to it.")
     disk_gb: float = _setting(
         8.0, "Most disk space for the library's KV memory, in GB.", _POSITIVE)
     # fmt: on
@@ -136,6 +138,8 @@ class RetrievalOptions:
         3, "Windows to retrieve.", _whole(0))
     near_misses: int = _setting(
         2, "Runners-up that get the middle ratio.", _whole(0))
+    second_look: int = _setting(
+        3, "More windows to read sharply if the first give no answer.", _whole(0))
     rerank: bool = _setting(
         False, "Reorder the best matches with a small cross-encoder.")
     background: bool = _setting(

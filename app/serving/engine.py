@@ -2,17 +2,17 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from cachetools import LRUCache
 
-from fovea.errors import LibraryError, ModelError
+from fovea.errors import LibraryError, ModelError, OutOfMemoryError
 from fovea.ingest.records import Document
 from fovea.ingest.store.store import Store
 from fovea.models.adapters.reader import load_reader
+from fovea.models.architectures.kv import KV
 from fovea.models.memory.condensers import Condenser, choose_condenser, load_condenser
 from fovea.models.memory.document import DocumentMemory
 from fovea.models.memory.layout import Quota
@@ -21,10 +21,9 @@ from fovea.models.memory.windows import Window, tokenise
 from fovea.models.runtime.devices import choose_device, out_of_memory
 from fovea.models.runtime.loading import load
 from fovea.models.runtime.model import LanguageModel
-from fovea.models.runtime.reranker import Reranker
 from fovea.progress import OnProgress, Progress
-from fovea.serving.scheduler import Turnstile
-from fovea.settings import CondenserChoice, CondenserName, Settings
+from fovea.serving.scheduler import OUT_OF_MEMORY, Scheduler
+from fovea.settings import CondenserChoice, CondenserName, MemoryOptions, RetrievalOptions, Settings
 
 _OPEN_DOCUMENTS = 32
 _WINDOWS_AT_ONCE = {"cuda": 16, "mps": 4}  # One already fills a CPU.
@@ -44,9 +43,9 @@ class Engine:
         self.model = load(settings)
         condensable = self.model if isinstance(self.model, LanguageModel) else None
         self.reader = load_reader(settings, condensable) if condensable else None
-        self.turnstile = Turnstile()
+        self.scheduler = Scheduler(self.model)
         if condensable:
-            condensable.network.between_layers = self.turnstile.give_way
+            condensable.network.between_layers = self.scheduler.give_way
         device = choose_device(settings.device)
         self._kv_store = KVStore(Quota(store.folder, int(settings.disk_gb * 1e9)), device)
         self._batch = _WINDOWS_AT_ONCE.get(device.type, 1)
@@ -57,23 +56,66 @@ class Engine:
         self._opening = threading.Lock()
         self._tokens_per_second = 0.0
 
-    @cached_property
-    def reranker(self) -> Reranker:
-        return Reranker(self._settings)
+    @property
+    def language_model(self) -> LanguageModel:
+        """The model, for callers that know that it has memory."""
+        assert isinstance(self.model, LanguageModel)
+        return self.model
 
-    def windows(self, document: Document, settings: Settings) -> list[Window]:
+    @property
+    def sink(self) -> list[KV]:
+        """What precedes a prompt that is all text."""
+        return [self.model.prefix] if isinstance(self.model, LanguageModel) else []
+
+    def remembers(self, options: RetrievalOptions) -> bool:
+        """Whether questions are answered from stored KV, and not from text."""
+        return options.mode == "fovea" and isinstance(self.model, LanguageModel)
+
+    def windows(self, document: Document, settings: MemoryOptions) -> list[Window]:
         return self._opened(document, settings).windows
 
     def memory(self, document: Document, settings: Settings) -> DocumentMemory:
-        assert isinstance(self.model, LanguageModel)
         opened, name = self._opened(document, settings), settings.condenser
         with self._opening:
             if name not in opened.memories:
                 folder = self.store.folder_of(document)
                 opened.memories[name] = DocumentMemory(
-                    self.model, self._condenser(settings), self._kv_store, folder, opened.windows
+                    self.language_model,
+                    self._condenser(settings),
+                    self._kv_store,
+                    folder,
+                    opened.windows,
                 )
         return opened.memories[name]
+
+    def condensed(self, documents: Sequence[Document], settings: Settings) -> dict[str, Set[int]]:
+        """The windows that can serve as background, by document name."""
+        if not settings.background:
+            return {}
+        return {each.name: self.memory(each, settings).condensed(settings) for each in documents}
+
+    def read(
+        self,
+        documents: Sequence[Document],
+        ratios: Mapping[tuple[str, int], int],
+        settings: Settings,
+    ) -> Iterator[Progress]:
+        """Store the windows that are missing, one a step, so that cancelling waits for one."""
+        memories = {each.name: self.memory(each, settings) for each in documents}
+        wanted = [(memories[name], index, ratio) for (name, index), ratio in ratios.items()]
+        missing = [each for each in reversed(wanted) if not each[0].has(*each[1:])]
+        for done, (memory, index, ratio) in enumerate(missing, start=1):
+            with self.scheduler.turn(), self.within_memory():
+                if not memory.has(index, ratio):  # Another question may have needed it too.
+                    memory.condense([index], settings, must_keep=False)
+            yield Progress("Reading passages", done, len(missing))
+
+    @contextmanager
+    def within_memory(self) -> Iterator[None]:
+        with out_of_memory() as ran_out:
+            yield
+        if ran_out:
+            raise OutOfMemoryError(OUT_OF_MEMORY)
 
     def condense(self, document: Document, settings: Settings) -> Iterator[Progress]:
         """Condense what is missing, a batch per step, giving way to questions."""
@@ -117,20 +159,23 @@ class Engine:
 
     def forget(self) -> None:
         """Drop what is held in RAM about documents."""
-        with self.turnstile.question(), self._opening:
+        with self.scheduler.turn(), self._opening:
             self._open.clear()
             self._kv_store.forget()
 
     def _condenser(self, settings: Settings) -> Condenser:
-        assert isinstance(self.model, LanguageModel)
         name = choose_condenser(settings, self.model.name)
         if name not in self._condensers:
-            self._condensers[name] = load_condenser(name, self.model, self._settings.beacons)
+            self._condensers[name] = load_condenser(
+                name, self.language_model, self._settings.beacons
+            )
         return self._condensers[name]
 
-    def _condense_batch(self, memory: DocumentMemory, batch: list[int], settings: Settings) -> bool:
+    def _condense_batch(
+        self, memory: DocumentMemory, batch: list[int], settings: MemoryOptions
+    ) -> bool:
         """False if memory ran out, in which case later batches are smaller."""
-        with self.turnstile.background(), out_of_memory() as ran_out:
+        with self.scheduler.background(), out_of_memory() as ran_out:
             if all(memory.is_condensed(index, settings) for index in batch):
                 return True  # Another thread got there first.
             started = time.perf_counter()
@@ -148,7 +193,7 @@ class Engine:
             self._batch = len(batch) // 2
         return not ran_out
 
-    def _opened(self, document: Document, settings: Settings) -> _Open:
+    def _opened(self, document: Document, settings: MemoryOptions) -> _Open:
         key = document.id, self.store.stride(document), settings.lead_in
         with self._opening:
             if key in self._open:
@@ -160,6 +205,6 @@ class Engine:
             return self._open.setdefault(key, _Open(windows))
 
 
-def _missing(memory: DocumentMemory, settings: Settings) -> list[int]:
+def _missing(memory: DocumentMemory, settings: MemoryOptions) -> list[int]:
     stored, count = memory.condensed(settings), len(memory.windows)
     return [] if len(stored) == count else sorted(set(range(count)) - stored)

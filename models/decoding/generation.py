@@ -1,8 +1,8 @@
 """What the decode loop and its strategies agree on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import torch
@@ -10,23 +10,12 @@ import transformers
 from torch import Tensor
 
 from fovea.models.architectures.cache import AttentionInput, KVCache
-from fovea.models.architectures.kv import KV
+from fovea.models.decoding.prompt import Prompt
 from fovea.models.decoding.stops import before_stop
 from fovea.models.runtime.chat import ChatFormat
 from fovea.settings import GenerationOptions
 
 Finish = Literal["end", "stop", "length"]
-
-
-@dataclass(frozen=True, slots=True)
-class Prompt:
-    """Everything that precedes an answer."""
-
-    memory: Sequence[KV]
-    tokens: list[int]
-    bias: Tensor | None = None  # on the memory's attention scores: [layers, kv_heads, slots]
-    source: Sequence[int] = ()  # tokens that the answer is likely to copy from
-    first_token_bias: Mapping[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

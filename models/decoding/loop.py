@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -10,8 +11,9 @@ from transformers import DynamicCache
 from fovea.models.architectures.cache import KVCache
 from fovea.models.architectures.network import CHUNK, Adapter, Network
 from fovea.models.decoding.beams import BeamSearch
-from fovea.models.decoding.generation import Generation, Prompt, Step
+from fovea.models.decoding.generation import Generation, Step
 from fovea.models.decoding.graphs import GraphRunner, record
+from fovea.models.decoding.prompt import Prompt
 from fovea.models.decoding.single import SingleGeneration
 from fovea.models.runtime.model import LanguageModel, PlainModel
 from fovea.settings import GenerationOptions
@@ -20,52 +22,51 @@ _RECORD_AFTER = 12  # tokens
 
 
 class Decoder:
-    """Prompts with different memories and lengths, decoded together, each to its own end.
+    """Generations with different memories, lengths and options, decoded together.
 
-    The caller drives it a step at a time, so cancelling is simply not calling again.
+    The caller says at each step which of them take it, so any may join, wait or leave.
     """
 
-    def __init__(
-        self,
-        model: LanguageModel | PlainModel,
-        prompts: Sequence[Prompt],
-        settings: GenerationOptions,
-        adapter: Adapter | None = None,
-    ) -> None:
-        strategy = BeamSearch if settings.beams > 1 else SingleGeneration
-        self.searches: list[Generation] = [strategy(model.chat, p, settings) for p in prompts]
+    def __init__(self, model: LanguageModel | PlainModel, adapter: Adapter | None = None) -> None:
+        self._chat = model.chat
         self._run: _OwnPasses | _PlainPasses = (
             _PlainPasses(model)
             if isinstance(model, PlainModel)
             else _OwnPasses(model.network, adapter)
         )
 
-    @property
-    def done(self) -> bool:
-        return all(search.completions for search in self.searches)
+    def start(self, prompt: Prompt, options: GenerationOptions) -> Generation:
+        return (BeamSearch if options.beams > 1 else SingleGeneration)(self._chat, prompt, options)
 
     @torch.inference_mode()
-    def step(self) -> None:
-        """One pass through the model for every unfinished search."""
-        searches = [search for search in self.searches if not search.completions]
-        for search, logits in zip(searches, self._run(searches), strict=True):
+    def step(self, generations: Sequence[Generation]) -> None:
+        """One pass through the model, for generations that are not finished."""
+        for generation, logits in zip(generations, self._run(generations), strict=True):
             if len(logits):
-                search.advance(logits.float().cpu())
+                generation.advance(logits.float().cpu())
+            if generation.completions:
+                self.release(generation)
+
+    def release(self, generation: Generation) -> None:
+        """Free its cache now. One that has no token yet can still start again."""
+        self._run.caches.pop(generation, None)
 
 
 class _OwnPasses:
-    """All searches share each pass through the network."""
+    """All generations share each pass through the network."""
 
     def __init__(self, network: Network, adapter: Adapter | None) -> None:
         self._network, self._adapter = network, adapter
-        self._contexts: dict[Generation, KVCache] = {}
-        self._replay: GraphRunner | None = None
+        self.caches: WeakKeyDictionary[Generation, KVCache] = WeakKeyDictionary()
+        self._graphs: WeakKeyDictionary[Generation, GraphRunner | None] = WeakKeyDictionary()
 
-    def __call__(self, searches: Sequence[Generation]) -> Sequence[Tensor]:
+    def __call__(self, generations: Sequence[Generation]) -> Sequence[Tensor]:
         network = self._network
-        self._contexts = {s: self._contexts.get(s) or self._assemble(s) for s in searches}
-        steps = [_next_step(search, context) for search, context in self._contexts.items()]
-        if len(steps) == 1 and (replay := self._replay_for(searches[0], steps[0])):
+        for generation in generations:
+            if generation not in self.caches:
+                self.caches[generation] = self._assemble(generation)
+        steps = [_next_step(generation, self.caches[generation]) for generation in generations]
+        if len(steps) == 1 and (replay := self._replay_for(generations[0], steps[0])):
             return [replay(steps[0].tokens[0])]
         rows = network.embed([token for step in steps for token in step.tokens])
         hidden = network.forward(rows, [step.feed for step in steps], self._adapter).hidden
@@ -74,52 +75,55 @@ class _OwnPasses:
         logits = network.logits(scored) if len(scored) else scored
         return torch.split(logits, [step.scored for step in steps])
 
-    def _replay_for(self, search: Generation, step: Step) -> GraphRunner | None:
+    def _replay_for(self, generation: Generation, step: Step) -> GraphRunner | None:
         """A recorded pass, once a lone answer on one GPU is long enough to repay recording."""
         context = step.feed.context
-        if len(step.tokens) > 1 or search.settings.beams > 1:
+        if len(step.tokens) > 1 or generation.settings.beams > 1:
             return None
-        if self._replay is None and context.length - search.prompt_slots >= _RECORD_AFTER:
-            self._replay = record(self._network, context, self._adapter)
-        return self._replay
+        if (
+            generation not in self._graphs
+            and context.length - generation.prompt_slots >= _RECORD_AFTER
+        ):
+            self._graphs[generation] = record(self._network, context, self._adapter)
+        return self._graphs.get(generation)
 
-    def _assemble(self, search: Generation) -> KVCache:
-        prompt, settings = search.prompt, search.settings
+    def _assemble(self, generation: Generation) -> KVCache:
+        prompt, settings = generation.prompt, generation.settings
         room = len(prompt.tokens) + settings.max_tokens
         return KVCache(self._network.geometry, prompt.memory, room, prompt.bias)
 
 
-def _next_step(search: Generation, context: KVCache) -> Step:
-    unread = search.prompt_slots - context.length
+def _next_step(generation: Generation, context: KVCache) -> Step:
+    unread = generation.prompt_slots - context.length
     if unread <= 0:
-        return search.step(context)
-    tokens = search.prompt.tokens[-unread:][:CHUNK]
+        return generation.step(context)
+    tokens = generation.prompt.tokens[-unread:][:CHUNK]
     return Step(tokens, context.feed(len(tokens)), scored=int(unread <= CHUNK))
 
 
 class _PlainPasses:
-    """Searches take turns in transformers' own forward pass, each with its own cache."""
+    """Generations take turns in transformers' own forward pass, each with its own cache."""
 
     def __init__(self, model: PlainModel) -> None:
         self._model = model
-        self._caches: dict[Generation, tuple[Any, list[tuple[int, ...]]]] = {}
+        self.caches = WeakKeyDictionary[Generation, tuple[Any, list[tuple[int, ...]]]]()
 
-    def __call__(self, searches: Sequence[Generation]) -> Sequence[Tensor]:
-        return [self._pass(search) for search in searches]
+    def __call__(self, generations: Sequence[Generation]) -> Sequence[Tensor]:
+        return [self._pass(generation) for generation in generations]
 
-    def _pass(self, search: Generation) -> Tensor:
-        model, answers = self._model, list(search.running)
-        cache, previous = self._caches.get(search, (None, []))
+    def _pass(self, generation: Generation) -> Tensor:
+        model, answers = self._model, list(generation.running)
+        cache, previous = self.caches.get(generation, (None, []))
         if cache is None:
             # Some models fill a cache that they are given, but return none.
             cache = DynamicCache(config=model.module.config)
-            rows = model.embed([[*search.prompt.tokens, *answer] for answer in answers])
+            rows = model.embed([[*generation.prompt.tokens, *answer] for answer in answers])
             rows = torch.cat([model.prefix.expand(len(rows), -1, -1), rows], dim=1)
         else:
-            if search.settings.beams > 1:
+            if generation.settings.beams > 1:
                 cache.reorder_cache(torch.tensor([previous.index(a[:-1]) for a in answers]))
             rows = model.embed([answer[-1:] for answer in answers])
         output = model.module(inputs_embeds=rows, cache=cache, use_cache=True, logits_to_keep=1)
-        self._caches[search] = output.get("cache", cache), answers
+        self.caches[generation] = output.get("cache", cache), answers
         logits: Tensor = output.logits[:, -1]
         return logits

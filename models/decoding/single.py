@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from fovea.models.architectures.cache import KVCache
-from fovea.models.decoding.generation import Completion, Generation, Prompt, Step
+from fovea.models.decoding.generation import Completion, Generation, Step
+from fovea.models.decoding.prompt import Prompt
 from fovea.models.decoding.stops import safe_to_show
 from fovea.models.runtime.chat import ChatFormat
 from fovea.settings import GenerationOptions

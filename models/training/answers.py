@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from fovea.models.adapters.reader import ReaderAdapter
 from fovea.models.architectures.cache import KVCache
 from fovea.models.architectures.network import Network
-from fovea.models.decoding.generation import Prompt
+from fovea.models.decoding.prompt import Prompt
 
 
 def learning_rates(reader: ReaderAdapter, rate: float) -> list[dict[str, Any]]:
@@ -18,7 +18,7 @@ def learning_rates(reader: ReaderAdapter, rate: float) -> list[dict[str, Any]]:
     return [
         {"params": list(reader.up.values()), "lr": rate},
         {"params": list(reader.down.values()), "lr": rate / 8},
-        {"params": [reader.gaze], "lr": rate * 10},
+        {"params": [reader.attention_bias], "lr": rate * 10},
     ]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from fovea.conversation import in_full
 from fovea.errors import FoveaError
+from fovea.qa.follow_ups import in_full
 from fovea.qa.history import History
 from tests import tiny
 
@@ -37,7 +37,7 @@ def test_a_follow_up_retrieves_with_the_question_before(library, contract):
     ],
 )
 def test_only_a_follow_up_leans_on_the_last_whole_question(question, expected):
-    assert in_full(question, ["What is the rent?", "Who pays?", "And in May?"]) == expected
+    assert in_full(question, ["What is the rent?", "Who pays?", "And in May?"])[0] == expected
 
 
 def test_earlier_turns_reach_the_model(library, contract):

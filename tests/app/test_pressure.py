@@ -1,14 +1,11 @@
 """Too little memory, and too little time."""
 
-import threading
-
 import pytest
 import torch
 
 from fovea.errors import ModelError
 from fovea.models.architectures.network import Network
 from fovea.serving import engine
-from fovea.serving.scheduler import Turnstile
 from tests import tiny
 
 
@@ -61,23 +58,3 @@ def test_one_question_gets_a_smaller_budget_and_at_last_an_error(library, lease,
     limit(10)
     with pytest.raises(ModelError, match="ran out of memory"):
         library.ask("Rent?")
-
-
-def test_a_question_overtakes_condensing_in_the_middle_of_a_window():
-    turnstile, events, begun = Turnstile(), [], threading.Event()
-
-    def condense():
-        with turnstile.background():
-            begun.set()
-            while not events:
-                turnstile.give_way()
-            events.append("condensed")
-
-    worker = threading.Thread(target=condense, daemon=True)
-    worker.start()
-    begun.wait()
-    with turnstile.question():
-        turnstile.give_way()
-        events.append("answered")
-    worker.join(60)
-    assert events == ["answered", "condensed"]

@@ -48,7 +48,7 @@ def test_a_period_is_given_without_its_apostrophe(library):
 
 
 def test_the_shipped_beacons_keep_more_of_a_window_than_the_others_do(library):
-    model = library._asker.engine.model
+    model = library._pipeline.models.engine.model
     tokens = model.chat.encode(library.text(SAMPLE.name))
     passage = Window([], tokens[600:856]), tokens[856:920]
     beacon, *others = (

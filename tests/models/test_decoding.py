@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from fovea.models.architectures.cache import KVCache
 from fovea.models.decoding import loop
-from fovea.models.decoding.generation import Prompt
 from fovea.models.decoding.graphs import GraphRunner
 from fovea.models.decoding.loop import Decoder
+from fovea.models.decoding.prompt import Prompt
 from fovea.models.decoding.single import SingleGeneration
 from fovea.models.decoding.stops import before_stop, safe_to_show
 from fovea.models.runtime.model import prefix_tokens
@@ -23,11 +23,12 @@ def prompt_for(model, seed=0, size=60, **fields):
 
 def decode(model, prompts, **options):
     """Each prompt's completions, and the number of passes."""
-    decoder, steps = Decoder(model, prompts, Settings(**{"max_tokens": 12} | options)), 0
-    while not decoder.done:
-        decoder.step()
+    decoder, settings, steps = Decoder(model), Settings(**{"max_tokens": 12} | options), 0
+    generations = [decoder.start(prompt, settings) for prompt in prompts]
+    while running := [each for each in generations if not each.completions]:
+        decoder.step(running)
         steps += 1
-    return [search.completions for search in decoder.searches], steps
+    return [each.completions for each in generations], steps
 
 
 def best(model, prompt, **options):

@@ -8,8 +8,8 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from fovea.errors import FoveaError, ModelError
-from fovea.models.decoding.generation import Prompt
 from fovea.models.decoding.loop import Decoder
+from fovea.models.decoding.prompt import Prompt
 from fovea.models.runtime import devices, loading
 from fovea.models.runtime.chat import ChatFormat
 from fovea.models.runtime.model import LanguageModel, prefix_tokens
@@ -25,10 +25,11 @@ def load(model, **settings):
 
 def continuation(model, tokens, **options):
     memory = [model.prefix] if isinstance(model, LanguageModel) else []
-    decoder = Decoder(model, [Prompt(memory, tokens)], Settings(max_tokens=6, **options))
-    while not decoder.done:
-        decoder.step()
-    return list(decoder.searches[0].completions[0].tokens)
+    decoder = Decoder(model)
+    generation = decoder.start(Prompt(memory, tokens), Settings(max_tokens=6, **options))
+    while not generation.completions:
+        decoder.step([generation])
+    return list(generation.completions[0].tokens)
 
 
 def generated(reference, model, tokens, **options):

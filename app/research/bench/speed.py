@@ -13,7 +13,7 @@ from fovea.ingest.records import Document
 from fovea.library import Library
 from fovea.models.runtime.model import LanguageModel, prefix_tokens
 from fovea.qa.history import History
-from fovea.qa.prompt import brief
+from fovea.qa.prompt import assemble_text
 from fovea.qa.retrieval import retrieve
 from fovea.research.bench import peers
 from fovea.research.bench.material import QUESTIONS, agreement
@@ -78,7 +78,7 @@ def measure(settings: Settings, lengths: Sequence[int], rounds: int, gguf: Path 
 
 def _run_ours(settings: Settings, lengths: Sequence[int], rounds: int) -> Results:
     with tempfile.TemporaryDirectory() as folder, Library(folder, **asdict(settings)) as library:
-        engine = library._asker.engine
+        engine = library._pipeline.models.engine
         if not isinstance(model := engine.model, LanguageModel):
             raise ModelError(f"{model.name} has no memory to measure. Use Llama, Mistral or Qwen.")
         library.ask(QUESTIONS[0], add_text(library, "warm-up", agreement(200)), max_tokens=2)
@@ -123,7 +123,9 @@ def _prompts(
     """What a baseline mode reads; nothing if the model has no room for it."""
     readings = [retrieve(engine.store, each, [document], settings) for each in questions]
     try:
-        prompts = [brief(engine, reading, settings, History()).prompt for reading in readings]
+        prompts = [
+            assemble_text(engine, reading, History(), settings).prompt for reading in readings
+        ]
     except ModelError:
         return []
     return [prefix_tokens(engine.model.chat) + prompt.tokens for prompt in prompts]

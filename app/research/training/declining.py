@@ -9,10 +9,10 @@ from fovea.research.evaluation.datasets import QuestionSet
 
 _ANSWERABLE, _FOREIGN = 200, 60  # questions from each set
 _WRONGLY_DECLINED = 0.03  # the share of any set's answerable ones that may be
-_WARINESS = range(0, 25, 4)
+_OOV_WEIGHTS = range(0, 25, 4)
 
 Trial = tuple[str, str]  # a document's name and a question
-Signs = tuple[float, float]  # the lead of a refusal's logit, and the question's strangeness
+Signs = tuple[float, float]  # the lead of a refusal's logit, and the question's oov_score
 
 
 def trials(questions: QuestionSet, rng: random.Random) -> tuple[list[Trial], list[Trial]]:
@@ -26,15 +26,15 @@ def trials(questions: QuestionSet, rng: random.Random) -> tuple[list[Trial], lis
 def when_to_decline(
     answerable: Sequence[Sequence[Signs]], foreign: Sequence[Signs]
 ) -> tuple[float, float]:
-    """The bias that spends the allowance, at the wariness that best tells the two kinds apart."""
+    """The bias that spends the allowance, at the oov_weight that best tells the two kinds apart."""
 
-    def scores(signs: Sequence[Signs], wariness: float) -> np.ndarray:
-        return np.array([lead + wariness * oov_score for lead, oov_score in signs])
+    def scores(signs: Sequence[Signs], oov_weight: float) -> np.ndarray:
+        return np.array([lead + oov_weight * oov_score for lead, oov_score in signs])
 
-    def rightly_ordered(wariness: float) -> int:
-        own = np.concatenate([scores(each, wariness) for each in answerable])
-        return int((scores(foreign, wariness)[:, None] > own).sum())
+    def rightly_ordered(oov_weight: float) -> int:
+        own = np.concatenate([scores(each, oov_weight) for each in answerable])
+        return int((scores(foreign, oov_weight)[:, None] > own).sum())
 
-    wariness = max(_WARINESS, key=rightly_ordered)
-    limits = (np.quantile(scores(each, wariness), 1 - _WRONGLY_DECLINED) for each in answerable)
-    return -float(max(limits)), float(wariness)
+    oov_weight = max(_OOV_WEIGHTS, key=rightly_ordered)
+    limits = (np.quantile(scores(each, oov_weight), 1 - _WRONGLY_DECLINED) for each in answerable)
+    return -float(max(limits)), float(oov_weight)

@@ -54,8 +54,8 @@ class TrainingExample:
     blurred: bool = False  # Even the retrieved windows are at the middle ratio.
 
 
-def lessons(questions: QuestionSet, count: int, rng: random.Random) -> list[TrainingExample]:
-    """A mix of `count` lessons. No item of a kind comes twice before all have come once."""
+def examples(questions: QuestionSet, count: int, rng: random.Random) -> list[TrainingExample]:
+    """A mix of `count` examples. No item of a kind comes twice before all have come once."""
     source = _Source(questions.texts, questions.items, rng)
     kinds: dict[Callable[[], Iterator[TrainingExample]], int] = {
         source.plain: 61,
@@ -76,7 +76,7 @@ def lessons(questions: QuestionSet, count: int, rng: random.Random) -> list[Trai
         chosen += [pool[number % len(pool)] for number in range(-(-count * share // total))]
     rng.shuffle(chosen)
     # Of every kind alike, or blurred memory would tell whether to decline.
-    return [replace(lesson, blurred=rng.random() < _BLURRED) for lesson in chosen[:count]]
+    return [replace(example, blurred=rng.random() < _BLURRED) for example in chosen[:count]]
 
 
 class _Source:
@@ -84,27 +84,27 @@ class _Source:
         self._texts, self._items, self._rng = texts, items, rng
         self._sentences = {name: sentences(text) for name, text in texts.items()}
         answerable = (item for item in items if item.answers and not item.options)
-        self._plain = sorted(map(self._lesson, answerable), key=lambda lesson: lesson.document)
-        self._located = [lesson for lesson in self._plain if lesson.evidence]
+        self._plain = sorted(map(self._example, answerable), key=lambda example: example.document)
+        self._located = [example for example in self._plain if example.evidence]
 
     def plain(self) -> Iterator[TrainingExample]:
         """As asked; now and then with harmless instructions or an unrelated turn before."""
-        for before, lesson in zip(self._plain[-9:] + self._plain, self._plain, strict=False):
+        for before, example in zip(self._plain[-9:] + self._plain, self._plain, strict=False):
             draw = self._rng.random()
             if draw < 0.03:
-                yield replace(lesson, instructions=self._rng.choice(_IN_BRIEF))
+                yield replace(example, instructions=self._rng.choice(_IN_BRIEF))
             elif draw < 0.08 and before.answer:
-                yield replace(lesson, history=((before.question, before.answer),))
+                yield replace(example, history=((before.question, before.answer),))
             else:
-                yield lesson
+                yield example
 
     def condensed(self) -> Iterator[TrainingExample]:
-        return (replace(lesson, placement="condensed") for lesson in self._located)
+        return (replace(example, placement="condensed") for example in self._located)
 
     def withheld(self) -> Iterator[TrainingExample]:
         """Only where the evidence is a short span, which is seldom told twice."""
-        exact = (lesson for lesson in self._located if self._sentence(lesson))
-        return (replace(lesson, answer=None, placement="withheld") for lesson in exact)
+        exact = (example for example in self._located if self._sentence(example))
+        return (replace(example, answer=None, placement="withheld") for example in exact)
 
     def unanswerable(self) -> Iterator[TrainingExample]:
         return (TrainingExample(i.document, i.question, None) for i in self._items if not i.answers)
@@ -112,44 +112,44 @@ class _Source:
     def foreign(self) -> Iterator[TrainingExample]:
         """Asked of the likest of a few other documents, since any other is too easily told."""
         words = {name: set(content_terms(text)) for name, text in sorted(self._texts.items())}
-        answered = {(lesson.document, lesson.question) for lesson in self._plain}
-        for lesson in [*self._plain, *list(self.about_topics())[::2]]:
-            others = [name for name in words if name != lesson.document]
-            if others := [name for name in others if (name, lesson.question) not in answered]:
-                own, drawn = words[lesson.document], self._rng.choices(others, k=3)
+        answered = {(example.document, example.question) for example in self._plain}
+        for example in [*self._plain, *list(self.about_topics())[::2]]:
+            others = [name for name in words if name != example.document]
+            if others := [name for name in others if (name, example.question) not in answered]:
+                own, drawn = words[example.document], self._rng.choices(others, k=3)
                 likeness = {name: len(own & words[name]) / (len(words[name]) + 1) for name in drawn}
-                yield TrainingExample(max(drawn, key=likeness.__getitem__), lesson.question, None)
+                yield TrainingExample(max(drawn, key=likeness.__getitem__), example.question, None)
 
     def choices(self) -> Iterator[TrainingExample]:
         """Among answers to like questions. The option is spelt out: a letter first is a guess."""
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for lesson in self._located:
-            alike[lesson.document, _opening(lesson.question)].append(lesson.answer or "")
-        for lesson in self._located:
-            answer = lesson.answer or ""
-            wrong = {*alike[lesson.document, _opening(lesson.question)]} - {answer}
+        for example in self._located:
+            alike[example.document, _opening(example.question)].append(example.answer or "")
+        for example in self._located:
+            answer = example.answer or ""
+            wrong = {*alike[example.document, _opening(example.question)]} - {answer}
             short = sorted(each for each in wrong if len(each) <= _LONGEST_OPTION)
             if len(short) >= 3 and len(answer) <= _LONGEST_OPTION:
                 options = self._rng.sample([answer, *self._rng.sample(short, 3)], 4)
                 marks, closing = self._rng.choice(_OPTION_MARKS), self._rng.choice(_PICK_ONE)
-                lines = lesson.question, *map("{} {}".format, marks.split(), options), closing
-                yield replace(lesson, question="\n".join(lines).strip())
+                lines = example.question, *map("{} {}".format, marks.split(), options), closing
+                yield replace(example, question="\n".join(lines).strip())
 
     def in_sentences(self) -> Iterator[TrainingExample]:
         """More of why and how, and a few questions that ask for a sentence outright."""
-        for lesson in self._located:
-            if _ASKS_WHY.match(lesson.question):
-                yield lesson
-            elif self._rng.random() < 0.02 and (sentence := self._sentence(lesson)):
+        for example in self._located:
+            if _ASKS_WHY.match(example.question):
+                yield example
+            elif self._rng.random() < 0.02 and (sentence := self._sentence(example)):
                 asked = self._rng.choice(_IN_A_SENTENCE)
-                yield replace(lesson, answer=sentence, instructions=asked)
+                yield replace(example, answer=sentence, instructions=asked)
 
     def about_topics(self) -> Iterator[TrainingExample]:
-        for lesson in self._located:
-            topic, sentence = lesson.answer or "", self._sentence(lesson)
-            if sentence and _PHRASE.fullmatch(topic) and self._is_rare(lesson.document, topic):
+        for example in self._located:
+            topic, sentence = example.answer or "", self._sentence(example)
+            if sentence and _PHRASE.fullmatch(topic) and self._is_rare(example.document, topic):
                 question = self._rng.choice(_TOPIC_QUESTIONS).format(topic)
-                yield replace(lesson, question=question, answer=sentence)
+                yield replace(example, question=question, answer=sentence)
 
     def yes_or_no(self) -> Iterator[TrainingExample]:
         """Answered by the sentence that settles them: a small model's bare yes is a guess."""
@@ -163,7 +163,7 @@ class _Source:
 
     def follow_ups(self) -> Iterator[TrainingExample]:
         """Two questions that differ in one phrase; the second is cut down to that phrase."""
-        for _, group in groupby(self._located, key=lambda lesson: lesson.document):
+        for _, group in groupby(self._located, key=lambda example: example.document):
             for first, second in combinations(group, 2):
                 if (
                     not first.answer
@@ -177,27 +177,29 @@ class _Source:
                     history = ((first.question, first.answer),)
                     yield replace(second, question=question, history=history)
 
-    def _lesson(self, item: Item) -> TrainingExample:
+    def _example(self, item: Item) -> TrainingExample:
         text, evidence = self._texts[item.document], tuple(Span(*span) for span in item.evidence)
         why = _ASKS_WHY.match(item.question)
         answer = " ".join((max(item.answers, key=len) if why else item.answers[0]).split())
         for span in evidence:
             place = text.find(answer, span.start, span.end)
             evidence = evidence if place < 0 else (Span(place, place + len(answer)),)
-        lesson = TrainingExample(item.document, item.question.strip(), answer.rstrip("."), evidence)
+        example = TrainingExample(
+            item.document, item.question.strip(), answer.rstrip("."), evidence
+        )
         if not why:
-            return lesson
+            return example
         whole = answer[:1].upper() + answer[1:] + "." * (answer[-1:] not in ".!?")
         is_sentence = answer[:1].isupper() and len(answer.split()) > 3
-        return replace(lesson, answer=whole if is_sentence else self._sentence(lesson) or whole)
+        return replace(example, answer=whole if is_sentence else self._sentence(example) or whole)
 
-    def _sentence(self, lesson: TrainingExample) -> str | None:
+    def _sentence(self, example: TrainingExample) -> str | None:
         """The one sentence that holds the evidence, unless it is long."""
-        for evidence in lesson.evidence[:1]:
-            for span in self._sentences[lesson.document]:
+        for evidence in example.evidence[:1]:
+            for span in self._sentences[example.document]:
                 inside = span.start <= evidence.start and evidence.end <= span.end
                 if inside and span.end - span.start <= _LONGEST_SENTENCE:
-                    return " ".join(self._texts[lesson.document][span.start : span.end].split())
+                    return " ".join(self._texts[example.document][span.start : span.end].split())
         return None
 
     def _is_rare(self, document: str, phrase: str) -> bool:

@@ -7,27 +7,31 @@ from pathlib import Path
 
 import torch
 
+from fovea.answers import Route
 from fovea.errors import UsageError
 from fovea.ingest.records import Document, Passage
 from fovea.ingest.store.store import Store
 from fovea.library import Library
 from fovea.models.adapters.reader import ReaderAdapter, ReaderCard
 from fovea.models.adapters.trained import fingerprint
-from fovea.models.decoding.generation import Prompt
+from fovea.models.decoding.prompt import Prompt
 from fovea.models.prompts import DECLINE
 from fovea.models.training.answers import answer_loss, leads_of, learning_rates
 from fovea.models.training.loop import Course
 from fovea.progress import OnProgress, Progress
 from fovea.qa.history import History
-from fovea.qa.prompt import brief
-from fovea.qa.retrieval import Retrieval, passage_at, retrieve
+from fovea.qa.pipeline import Pipeline
+from fovea.qa.prompt import assemble
+from fovea.qa.retrieval import Retrieval, passage_at
+from fovea.qa.routing import Request
 from fovea.research.evaluation.datasets import QuestionSet
 from fovea.research.evaluation.predictions import Stored
 from fovea.research.training.declining import Signs, Trial, trials, when_to_decline
-from fovea.research.training.questions import TrainingExample, lessons
+from fovea.research.training.questions import TrainingExample, examples
 from fovea.research.training.recipe import Recipe
 from fovea.research.training.run import identity_of, own_device, run, trainable, writing
-from fovea.serving.engine import Engine
+from fovea.serving.models import Models
+from fovea.settings import Settings
 
 _AT_ONCE = 8
 
@@ -50,31 +54,33 @@ def train_reader(
             "The data has no answerable question on a training document. Add more documents: "
             "about six in ten are used for training."
         )
-    tutor, size = _Tutor(library, recipe), recipe.batch_size
-    training = tutor.prepare(training, progress)
-    taught = lessons(training, recipe.steps * size, random.Random(recipe.seed))
+    trainer, size = _Trainer(library, recipe), recipe.batch_size
+    training = trainer.prepare(training, progress)
+    taught = examples(training, recipe.steps * size, random.Random(recipe.seed))
 
     def losses(step: int, share: slice) -> Iterator[torch.Tensor]:
         if places := range(step * size, (step + 1) * size)[share]:
-            yield tutor.loss({place: taught[place] for place in places}) / size
+            yield trainer.loss({place: taught[place] for place in places}) / size
 
     settings = replace(library.settings, device="")
-    identity = identity_of(recipe, settings.reader, tutor.model.identity, settings, taught)
+    identity = identity_of(recipe, settings.reader, trainer.model.identity, settings, taught)
     course = Course(identity, recipe.steps, losses)
-    rates = learning_rates(tutor.reader, recipe.learning_rate)
-    if saves := run(tutor.model, tutor.reader, rates, course, output, progress):
-        tutor.calibrate(validation, progress)
+    rates = learning_rates(trainer.reader, recipe.learning_rate)
+    if saves := run(trainer.model, trainer.reader, rates, course, output, progress):
+        trainer.calibrate(validation, progress)
         with writing(output):
-            tutor.reader.save(output)
+            trainer.reader.save(output)
     return saves
 
 
-class _Tutor:
+class _Trainer:
     def __init__(self, library: Library, recipe: Recipe) -> None:
         self._library, self._seed = library, recipe.seed
         fresh = library.settings.reader == "auto"
         self._settings = replace(library.settings, reader="none") if fresh else library.settings
-        self._engine = Engine(Store(library.folder), own_device(self._settings))
+        store = Store(library.folder)
+        self._pipeline = Pipeline(store, Models(store, own_device(self._settings)))
+        self._engine = self._pipeline.models.engine
         self._documents: dict[str, Document] = {}
         self.model = model = trainable(self._engine.model, recipe)
         torch.manual_seed(recipe.seed)
@@ -97,12 +103,12 @@ class _Tutor:
         return QuestionSet(questions.name, texts, items)
 
     def loss(self, batch: Mapping[int, TrainingExample]) -> torch.Tensor:
-        """Summed over lessons, which are given by their place in the course."""
+        """Summed over examples, which are given by their place in the course."""
         chat, prompts, answers = self.model.chat, [], []
-        for place, lesson in batch.items():
-            reading = self._reading(lesson, random.Random(f"{self._seed} {place}"))
-            prompts.append(self._prompt(lesson, reading))
-            answers.append([*chat.encode(lesson.answer or DECLINE), chat.end_of_turn])
+        for place, example in batch.items():
+            retrieval = self._retrieval(example, random.Random(f"{self._seed} {place}"))
+            prompts.append(self._prompt(example, retrieval))
+            answers.append([*chat.encode(example.answer or DECLINE), chat.end_of_turn])
         return answer_loss(self.model.network, self.reader, prompts, answers)
 
     def calibrate(self, sets: Sequence[QuestionSet], progress: OnProgress) -> None:
@@ -117,54 +123,61 @@ class _Tutor:
         answerable = [[signs[trial] for trial in own] for own, _ in drawn if own]
         if answerable:
             foreign = [signs[trial] for _, others in drawn for trial in others]
-            bias, wariness = when_to_decline(answerable, foreign)
-            self.reader.card = replace(self.reader.card, decline_bias=bias, wariness=wariness)
+            bias, oov_weight = when_to_decline(answerable, foreign)
+            self.reader.card = replace(self.reader.card, decline_bias=bias, oov_weight=oov_weight)
 
     @torch.no_grad()
     def _signs(self, batch: Sequence[Trial]) -> list[Signs]:
-        store, settings = self._engine.store, self._settings
-        readings = [
-            retrieve(store, asked, [self._documents[name]], settings) for name, asked in batch
-        ]
-        prompts = [brief(self._engine, each, settings, History()).prompt for each in readings]
+        retrievals = [self._retrieve(asked, [self._documents[name]]) for name, asked in batch]
+        prompts = [self._assemble(each, History(), self._settings) for each in retrievals]
         leads = leads_of(
             self.model.chat.encode(DECLINE)[0], self.model.network, self.reader, prompts
         )
-        return [(lead, each.oov_score) for lead, each in zip(leads, readings, strict=True)]
+        return [(lead, each.oov_score) for lead, each in zip(leads, retrievals, strict=True)]
 
-    def _prompt(self, lesson: TrainingExample, reading: Retrieval) -> Prompt:
-        settings = replace(self._settings, instructions=lesson.instructions)
-        if lesson.blurred:
+    def _prompt(self, example: TrainingExample, retrieval: Retrieval) -> Prompt:
+        settings = replace(self._settings, instructions=example.instructions)
+        if example.blurred:
             settings = replace(settings, low_ratio=settings.near_ratio)
-        return brief(self._engine, reading, settings, History(lesson.history)).prompt
+        return self._assemble(retrieval, History(example.history), settings)
 
-    def _reading(self, lesson: TrainingExample, rng: random.Random) -> Retrieval:
-        """What retrieval finds, with the evidence moved to where the lesson wants it."""
-        store, home = self._engine.store, self._documents[lesson.document]
+    def _retrieve(self, question: str, documents: Sequence[Document]) -> Retrieval:
+        request = Request(question, documents)
+        return self._pipeline.retrieve(Route(), request, self._settings)[0]
+
+    def _assemble(self, retrieval: Retrieval, history: History, settings: Settings) -> Prompt:
+        plan = self._pipeline.plan(retrieval, history, settings)
+        return assemble(self._engine, retrieval, plan, history, settings).prompt
+
+    def _retrieval(self, example: TrainingExample, rng: random.Random) -> Retrieval:
+        """What retrieval finds, with the evidence moved to where the example wants it."""
+        store, home = self._engine.store, self._documents[example.document]
         scope = [home]
-        if lesson.answer and rng.random() < 0.12:  # Libraries hold more than one file.
+        if example.answer and rng.random() < 0.12:  # Libraries hold more than one file.
             others = list(self._documents.values())
             scope = list(dict.fromkeys([home, *rng.sample(others, min(len(others), 4))]))
             rng.shuffle(scope)
-        reading = retrieve(store, lesson.question, scope, self._settings)
+        retrieval = self._retrieve(example.question, scope)
         holders = [
             index
             for index, window in enumerate(store.windows(home))
-            if any(window.start < span.end and span.start < window.end for span in lesson.evidence)
+            if any(window.start < span.end and span.start < window.end for span in example.evidence)
         ]
 
         def holds(passage: Passage) -> bool:
             return passage.document == home.name and passage.index in holders
 
-        close = reading.passages[: reading.sharp + self._settings.near_misses]
-        if not holders or (lesson.placement == "as ranked" and any(map(holds, close))):
-            return reading
-        passages = [passage for passage in reading.passages if not holds(passage)]
-        if lesson.placement != "withheld":
+        close = retrieval.passages[: retrieval.sharp + self._settings.near_misses]
+        if not holders or (example.placement == "as ranked" and any(map(holds, close))):
+            return retrieval
+        passages = [passage for passage in retrieval.passages if not holds(passage)]
+        if example.placement != "withheld":
             # An answer that the memory lacks would teach guessing, so a miss is brought in.
-            place = reading.sharp if lesson.placement == "condensed" else reading.sharp - 1
+            place = retrieval.sharp if example.placement == "condensed" else retrieval.sharp - 1
             passages.insert(max(0, place), passage_at(store, home, holders[0]))
-        return replace(reading, passages=tuple(passages), sharp=min(reading.sharp, len(passages)))
+        return replace(
+            retrieval, passages=tuple(passages), sharp=min(retrieval.sharp, len(passages))
+        )
 
 
 def _first(questions: QuestionSet, count: int | None) -> QuestionSet:

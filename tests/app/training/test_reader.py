@@ -17,7 +17,7 @@ from fovea.progress import ignore_progress
 from fovea.qa.retrieval import retrieve
 from fovea.research.evaluation.datasets import Item, QuestionSet, split_of
 from fovea.research.training.declining import when_to_decline
-from fovea.research.training.questions import lessons
+from fovea.research.training.questions import examples
 from fovea.research.training.reader import train_reader
 from fovea.research.training.recipe import Recipe
 from tests import tiny
@@ -52,21 +52,21 @@ RECIPE = Recipe(steps=14, batch_size=2, learning_rate=0.02, rank=4, documents=No
 
 
 def test_the_lessons_mix_every_kind():
-    course = lessons(QUESTIONS, 200, random.Random(0))
-    answers = {lesson.question: lesson.answer for lesson in course if lesson.answer}
+    course = examples(QUESTIONS, 200, random.Random(0))
+    answers = {example.question: example.answer for example in course if example.answer}
     assert len(course) == 200
-    assert Counter(lesson.placement for lesson in course).keys() == {
+    assert Counter(example.placement for example in course).keys() == {
         "as ranked",
         "condensed",
         "withheld",
     }
-    assert 10 < sum(lesson.answer is None for lesson in course) < 50
+    assert 10 < sum(example.answer is None for example in course) < 50
     assert (
         answers["How is the roof looked after?"] == "The roof is checked by Moss Brothers in June."
     )
     assert answers["Is the boiler checked by Hartley Heating in May?"].startswith("The boiler is")
-    assert len({(lesson.blurred, lesson.answer is None) for lesson in course}) == 4
-    assert any(lesson.history and lesson.question.endswith(" roof?") for lesson in course)
+    assert len({(example.blurred, example.answer is None) for example in course}) == 4
+    assert any(example.history and example.question.endswith(" roof?") for example in course)
 
 
 def test_training_learns_resumes_exactly_and_never_sees_test_documents(library, tmp_path):

@@ -1,0 +1,191 @@
+"""Finding the words that support an answer. A quote is always a slice of the stored text."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from fovea.answers import Citation
+from fovea.ingest.records import Passage, Span
+from fovea.ingest.search.terms import content_terms, is_prefix
+from fovea.ingest.search.windows import sentences
+from fovea.ingest.store.store import Store
+from fovea.qa.facts import Facts
+from fovea.qa.retrieval import Retrieval, Scorer
+from fovea.qa.tables import CELL, Row, read_row
+
+_LEAD_IN = 200  # characters before a window, which the model has read too
+_TABLE_REACH = 6000  # characters above a row in which its headings are sought
+_LONGEST_WHOLE = 2400  # characters of a list or clause that is quoted whole
+_JUDGED = 10  # quotes that the cross-encoder is shown
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """A sentence, or a table's row."""
+
+    citation: Citation
+    terms: frozenset[str]
+    lead_up: frozenset[str]  # terms of what it may lean on: the sentence before, or its headings
+    rank: int  # of its passage
+    row: Row | None = None
+
+    @property
+    def text(self) -> str:
+        return self.row.in_words() if self.row else " ".join(self.citation.quote.split())
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    quote: Quote
+    score: float
+    relevance: float | None  # to the question: the cross-encoder's logit
+    support: float  # from 0 to 1: how much of the claim the quote holds
+
+
+class Evidence:
+    """The passages that a reply may rest on. Nothing is worked out until it is asked for."""
+
+    def __init__(
+        self, store: Store, retrieval: Retrieval, seen: Sequence[Passage], scorer: Scorer | None
+    ) -> None:
+        self.retrieval, self._store, self._seen, self._scorer = retrieval, store, seen, scorer
+        self._documents = {document.name: document for document in retrieval.documents}
+        self._relevance: dict[Quote, float] = {}
+
+    @property
+    def matched(self) -> bool:
+        """Whether search found any of the question in the documents."""
+        return any(passage.score for passage in self._seen)
+
+    @cached_property
+    def quotes(self) -> list[Quote]:
+        return [each for rank, p in enumerate(self._seen) for each in self._quotes_of(p, rank)]
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts.of(f"{self.retrieval.question}\n{self.sharp_text}", cache(self.mentions))
+
+    @cached_property
+    def sharp_text(self) -> str:
+        """The windows that the model read sharply, with what stands over them."""
+        texts = []
+        for passage in self.retrieval.retrieved:
+            document = self._documents[passage.document]
+            texts.append(self._store.text(document, max(0, passage.start - _LEAD_IN), passage.end))
+            texts += [self._store.structured(document).context(passage.start), passage.page_label]
+        texts += [" ".join(quote.row.headings) for quote in self.quotes if quote.row]
+        return "\n".join(texts)
+
+    def mentions(self, word: str) -> bool:
+        wanted = {term for term in content_terms(word) if not is_prefix(term)}
+        return not self._store.absent(wanted, self.retrieval.documents)
+
+    def matches(self, question: str, claim: str = "") -> list[Match]:
+        """The quotes that share a word with either, those that best hold both first."""
+        asked, said = frozenset(content_terms(question)), frozenset(content_terms(claim))
+        news = said - asked or said  # A wordy answer repeats the question; the rest is the fact.
+        verbatim = _folded(claim).rstrip(".")
+
+        def lexical(quote: Quote) -> float:
+            return (
+                2 * self._share(news, quote.terms)
+                + 0.7 * (bool(verbatim) and verbatim in _folded(quote.citation.quote))
+                + 1.5 * self._share(asked, quote.terms)
+                + (0.5 + bool(quote.row)) * self._share(asked, quote.lead_up - quote.terms)
+                - 0.2 * math.log1p(quote.rank)
+            )
+
+        related = {quote: lexical(quote) for quote in self.quotes if quote.terms & (asked | said)}
+        best = sorted(related, key=related.__getitem__, reverse=True)[:_JUDGED]
+        relevance = self._judged(best) if question else {}
+        found = (
+            Match(
+                q,
+                related[q] + 0.1 * relevance.get(q, 0),
+                relevance.get(q),
+                self._share(news, q.terms),
+            )
+            for q in best
+        )
+        return sorted(found, key=lambda match: -match.score)
+
+    def citations(self, quote: Quote) -> tuple[Citation, ...]:
+        """The quote and, for a table's row, its column headings."""
+        cited = quote.citation
+        if not quote.row or not (lines := quote.row.heading_lines):
+            return (cited,)
+        above = self._lines_above(cited)
+        start, end = (
+            cited.start - len("\n".join(above[len(above) - count :])) - bool(count)
+            for count in (lines.stop, lines.start)
+        )
+        return cited, *self.cite(cited.document, Span(start, end))
+
+    def list_around(self, quote: Quote) -> Span | None:
+        """The list that a quote introduces or belongs to, unless it is too long to quote."""
+        cited = quote.citation
+        around = self._store.structured(self._documents[cited.document]).around(cited.end - 1)
+        lists = [each for each in around if each.kind == "list"]
+        fitting = [each for each in lists if each.end - each.start <= _LONGEST_WHOLE]
+        return Span(min(cited.start, fitting[-1].start), fitting[-1].end) if fitting else None
+
+    def cite(self, name: str, span: Span) -> Iterator[Citation]:
+        """A span, cut at page breaks so that each piece lies on the page that it cites."""
+        document, start = self._documents[name], span.start
+        while start < span.end:
+            page = self._store.page_at(document, start)
+            text = self._store.text(document, start, min(span.end, page.end))
+            if quote := text.strip():
+                first = start + text.index(quote)
+                yield Citation(name, page.page, page.label, quote, first, first + len(quote))
+            start += len(text) or 1
+
+    def _quotes_of(self, passage: Passage, rank: int) -> Iterator[Quote]:
+        lead_up: frozenset[str] = frozenset()
+        for piece in self.cite(passage.document, Span(passage.start, passage.end)):
+            for span in _units(piece.quote):
+                text, start = piece.quote[span.start : span.end], piece.start + span.start
+                place = piece.document, piece.page, piece.page_label
+                citation = Citation(*place, text, start, start + len(text))
+                row = read_row(text, self._lines_above(citation)) if CELL in text else None
+                if row:
+                    lead_up = frozenset(content_terms(" ".join([row.section, *row.headings])))
+                terms = frozenset(content_terms(text))
+                yield Quote(citation, terms, lead_up, rank, row)
+                lead_up = terms
+
+    def _lines_above(self, citation: Citation) -> list[str]:
+        text = self._store.structured(self._documents[citation.document]).text
+        return text[max(0, citation.start - _TABLE_REACH) : citation.start].split("\n")[:-1]
+
+    def _judged(self, quotes: Sequence[Quote]) -> dict[Quote, float]:
+        if self._scorer and (new := [quote for quote in quotes if quote not in self._relevance]):
+            scores = self._scorer(self.retrieval.question, [quote.text for quote in new])
+            self._relevance.update(zip(new, scores, strict=True))
+        return self._relevance
+
+    @cached_property
+    def _spread(self) -> Counter[str]:
+        return Counter(term for quote in self.quotes for term in quote.terms)
+
+    def _share(self, wanted: frozenset[str], found: frozenset[str]) -> float:
+        """How much of `wanted` is in `found`, rare terms counting for more."""
+        weights = {t: math.log1p(len(self.quotes) / (self._spread[t] or 1)) for t in wanted}
+        return math.fsum(weights[t] for t in wanted & found) / (math.fsum(weights.values()) or 1)
+
+
+def _units(text: str) -> list[Span]:
+    """Sentences, except that a table's row is kept whole."""
+    units: list[Span] = []
+    for span in sentences(text):
+        start, end = text.rfind("\n", 0, span.start) + 1, (text + "\n").index("\n", span.start)
+        span = Span(start, end) if CELL in text[start:end] else span
+        if span not in units[-1:]:
+            units.append(span)
+    return units
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

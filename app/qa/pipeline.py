@@ -1,0 +1,140 @@
+"""A question's whole path: route, retrieve, plan, assemble, generate, ground.
+
+Every way of asking comes through `Pipeline.stream`. It gives the passages before the language
+model loads, and then yields after each step, so that a caller can stop it or interleave it.
+"""
+
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+from fovea.answers import Answer, Event, Retrieved, Route
+from fovea.errors import OutOfMemoryError
+from fovea.ingest.store.store import Store
+from fovea.progress import OnProgress
+from fovea.qa.evidence import Evidence
+from fovea.qa.generation import Reply, generate, generate_remotely
+from fovea.qa.grounding import ground, settled
+from fovea.qa.history import History
+from fovea.qa.parts import combine, interleave, labelled
+from fovea.qa.plan import Plan, plan
+from fovea.qa.prompt import assemble, assemble_text, room_for, scope_of
+from fovea.qa.retrieval import Retrieval, retrieve
+from fovea.qa.routing import Request, route
+from fovea.qa.summary import sections
+from fovea.serving.models import Models
+from fovea.settings import Settings
+
+_SMALLEST_BUDGET = 64  # slots
+
+
+class Pipeline:
+    def __init__(self, store: Store, models: Models) -> None:
+        self.store, self.models = store, models
+
+    def stream(
+        self, request: Request, settings: Settings, progress: OnProgress
+    ) -> Generator[Event]:
+        """The passages, then the text in pieces (empty if a step adds none), then the answer."""
+        started = time.perf_counter()
+        decision, request = route(request, settings)
+        retrievals = self.retrieve(decision, request, settings)
+        retrieval_s = time.perf_counter() - started
+        yield Retrieved(tuple(passage for each in retrievals for passage in each.retrieved))
+
+        documents = {document: None for each in retrievals for document in each.documents}
+        self.models.prepare(list(documents), settings, progress, whole=decision.kind != "summary")
+        started = time.perf_counter() - retrieval_s
+        parts = [self._answer(each, request.history, settings, progress) for each in retrievals]
+        states: list[str | Answer] = [""] * len(parts)
+        shown = ""
+        for index, state in interleave(parts):
+            states[index] = state
+            text = labelled(retrievals, states)
+            yield text[len(shown) :]
+            shown = text
+        answer = combine(self.store, retrievals, states, started)
+        yield replace(answer, route=decision, model=self.models.name)
+
+    def retrieve(self, decision: Route, request: Request, settings: Settings) -> list[Retrieval]:
+        """One retrieval for each part that the answer will have."""
+        store, question, documents = self.store, request.question, request.documents
+        if decision.kind == "summary":
+            return sections(store, documents, settings)
+        scorer = self.models.scorer(settings)
+        if decision.kind == "each_document":
+            return [
+                replace(retrieve(store, question, [each], settings, (), scorer), label=each.name)
+                for each in documents
+            ]
+        return [retrieve(store, question, documents, settings, request.pinned, scorer)]
+
+    def plan(self, retrieval: Retrieval, history: History, settings: Settings) -> Plan:
+        engine = self.models.engine
+        condensed = engine.condensed(retrieval.documents, settings)
+        room = room_for(engine, retrieval, history, settings)
+        return plan(retrieval, scope_of(engine, retrieval, settings), condensed, room, settings)
+
+    def _answer(
+        self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
+    ) -> Generator[str | Answer]:
+        """One part's text as it grows, and then its answer."""
+        notes: tuple[str, ...] = ()
+        looked_again = False
+        while True:
+            evidence, shown = self._evidence(retrieval, settings), ""
+            try:
+                for reply in self._reply(retrieval, history, settings, progress):
+                    shown = max(shown, settled(reply, evidence, settings), key=len)
+                    yield shown
+            except OutOfMemoryError:
+                budget = (settings.budget or self.plan(retrieval, history, settings).slots) // 2
+                if shown or settings.mode != "fovea" or budget < _SMALLEST_BUDGET:
+                    raise
+                settings = replace(settings, budget=budget)
+                notes = (f"Memory ran out, so the budget was lowered to {budget:,} slots.",)
+                continue
+            answer = ground(reply, shown, evidence, settings)
+            wider = None if shown or looked_again else _wider(retrieval, answer, settings)
+            if wider is None:
+                yield replace(answer, notes=notes + answer.notes)
+                return
+            retrieval, looked_again = wider, True
+
+    def _reply(
+        self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
+    ) -> Iterator[Reply]:
+        """What the model has written after each step."""
+        if settings.endpoint:
+            yield from generate_remotely(self.models.endpoint, retrieval, history, settings)
+            return
+        engine = self.models.engine
+        if retrieval.section is not None and engine.reader:  # So small a model would invent.
+            yield Reply(finish="end", first_token_at=time.perf_counter())
+            return
+        if engine.remembers(settings) and retrieval.section is None:
+            planned = self.plan(retrieval, history, settings)
+            for step in engine.read(retrieval.documents, planned.close, settings):
+                progress(step)
+                yield Reply()
+            prompt = assemble(engine, retrieval, planned, history, settings)
+        else:
+            prompt = assemble_text(engine, retrieval, history, settings)
+        yield from generate(engine.scheduler, prompt, settings)
+
+    def _evidence(self, retrieval: Retrieval, settings: Settings) -> Evidence:
+        close = retrieval.sharp + settings.near_misses * (settings.mode == "fovea")
+        seen = retrieval.passages[: close if retrieval.sharp and settings.mode != "full" else None]
+        return Evidence(self.store, retrieval, seen, self.models.scorer(settings))
+
+
+def _wider(retrieval: Retrieval, answer: Answer, settings: Settings) -> Retrieval | None:
+    """For a second look, with the next matches sharp too, if the first found no answer."""
+    more = [
+        passage
+        for passage in retrieval.passages[retrieval.sharp :][: settings.second_look]
+        if passage.score
+    ]
+    if answer.status == "answered" or not (retrieval.sharp and more):
+        return None
+    return replace(retrieval, sharp=retrieval.sharp + len(more))
