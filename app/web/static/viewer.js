@@ -28,7 +28,8 @@ element.addEventListener("click", (event) => {
   showHighlight();
 });
 element.addEventListener("change", ({ target }) => {
-  if (target.value) send({ action: "turn-page", page: String(Math.trunc(target.value)) });
+  target.value = Math.min(Math.max(Math.trunc(target.value || target.defaultValue), 1), target.max);
+  send({ action: "turn-page", page: target.value });
 });
 element.addEventListener("keydown", (event) => {
   const label = { ArrowLeft: "Previous page", ArrowRight: "Next page" }[event.key];
