@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from fovea.answers import Answer, Documents, Event, final
@@ -115,11 +115,8 @@ class Conversation:
         title = _one_line(question)[:_TITLE_LENGTH]
         self.id = self.id or self._store.conversations.create(title, self._documents)
         # Removing a file that was mere background must not cost the user this answer.
-        used = _drawn_from(answer)
-        windows = tuple(w for w in answer.memory.windows if w.ratio and w.document in used)
-        saved = replace(answer, memory=replace(answer.memory, windows=windows)).to_json()
-        sources = [document for document in documents if document.name in used]
-        self._store.conversations.append(self.id, question, saved, sources)
+        sources = [document for document in documents if document.name in answer.sources]
+        self._store.conversations.append(self.id, question, answer.to_json(), sources)
 
 
 def _drawn_from(answer: Answer) -> set[str]:

@@ -11,6 +11,8 @@ def _private_home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("FOVEA_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("FOVEA_LIBRARY", str(tmp_path / "default-library"))
+    monkeypatch.setenv("FOVEA_RESIDENT", "0")
+    monkeypatch.setenv("FOVEA_CONFIG", str(tmp_path / "config.toml"))
 
 
 @pytest.fixture(scope="session")

@@ -10,10 +10,8 @@ from fovea.qa.facts import FIGURE, Facts, value
 from fovea.qa.tables import YEAR, Amount, Row
 
 _OPERAND = rf"\(*-?[$€£¥]?{FIGURE}(?: ?%| (?:thousand|[mb]illion))?\)*"
-_UNIT = r"(?: [a-z]+){0,2}"  # as in "35 units × $194"
-_CALCULATION = re.compile(
-    rf"(?<![\d.,]){_OPERAND}(?:(?:{_UNIT} [-−+*×x/÷] |[+*×]){_OPERAND}){{1,9}}"
-)
+_OPERATOR = r"(?:(?: [a-z]+){0,2} [-−+*×x/÷] |[+*×])"  # after a unit too: "35 boxes × $12"
+_CALCULATION = re.compile(rf"(?<![\d.,]){_OPERAND}(?:{_OPERATOR}{_OPERAND}){{1,9}}")
 _TOKEN = re.compile(rf"{FIGURE}|[-−+*×/÷()]|\bx\b")
 _SIGNS = str.maketrans("−*x÷", "-××/")
 _LEVELS: tuple[dict[str, Callable[[Decimal, Decimal], Decimal]], ...] = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from fovea.answers import Alternative, MemoryUse, TokenLogprob, WindowUse
@@ -32,7 +32,7 @@ class Reply:
     new_tokens: int = 0
     logprobs: tuple[TokenLogprob, ...] = ()
     alternatives: tuple[Alternative, ...] = ()
-    memory: MemoryUse = MemoryUse()
+    memory: MemoryUse = field(default_factory=MemoryUse)
     notes: tuple[str, ...] = ()
 
 

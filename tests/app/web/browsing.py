@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from fovea.answers import Answer
-from fovea.qa.asker import Asker
+from fovea.qa.pipeline import Pipeline
 from tests.app.web.serving import PATIENCE_S
 
 RENT = "What rent does the tenant pay?"
@@ -44,11 +44,11 @@ def button(page, name):
 
 def answer_with(monkeypatch, **changes):
     """Make the model's every answer differ in these fields."""
-    stream = Asker.stream
+    stream = Pipeline.stream
 
     def changed(*arguments, **options):
         *events, answer = stream(*arguments, **options)
         yield events[0]
         yield Answer(**{"text": "Yes.", "status": "answered", "memory": answer.memory} | changes)
 
-    monkeypatch.setattr(Asker, "stream", changed)
+    monkeypatch.setattr(Pipeline, "stream", changed)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from fovea.qa.asker import Asker
+from fovea.qa.pipeline import Pipeline
 from fovea.research.bench import web
 from tests.app.web.serving import PATIENCE_S, running, until
 
@@ -72,7 +72,7 @@ def page(context, server):
 def slow_model(monkeypatch):
     """After its passages, an answer repeats one word until `finish` is set."""
     model = SimpleNamespace(finish=threading.Event(), steps=0)
-    stream = Asker.stream
+    stream = Pipeline.stream
 
     def dawdle(*arguments, **options):
         events = stream(*arguments, **options)
@@ -82,7 +82,7 @@ def slow_model(monkeypatch):
             yield "word "
         yield from events
 
-    monkeypatch.setattr(Asker, "stream", dawdle)
+    monkeypatch.setattr(Pipeline, "stream", dawdle)
     yield model
     model.finish.set()
 

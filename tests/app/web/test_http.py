@@ -13,7 +13,7 @@ import pytest
 
 from fovea.answers import Answer, Retrieved
 from fovea.errors import UsageError
-from fovea.qa.asker import Asker
+from fovea.qa.pipeline import Pipeline
 from fovea.web import service as service_module
 from tests import tiny
 from tests.app.web.serving import LEASE, files_in, until, upload
@@ -151,7 +151,7 @@ class TestAsking:
         assert "lone surrogate" in refused.text
 
     def test_an_unforeseen_failure_shows_no_details(self, client, lease, monkeypatch):
-        monkeypatch.setattr(Asker, "stream", lambda *_: 1 / 0)
+        monkeypatch.setattr(Pipeline, "stream", lambda *_: 1 / 0)
         refused = ask(client)
         assert failure(refused) == (500, "internal_error")
         assert "division" not in refused.text

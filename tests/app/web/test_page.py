@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from fovea.answers import MemoryUse, WindowUse
 from fovea.progress import Progress
-from fovea.qa.asker import Asker
+from fovea.qa.pipeline import Pipeline
 from tests import tiny
 from tests.app.web.browsing import RENT, answer_with, ask, button, drop, open_streams, send
 from tests.app.web.serving import LEASE, PATIENCE_S, files_in, running, until, upload
@@ -144,7 +144,7 @@ def test_errors_are_sentences_and_the_page_goes_on(page, client, monkeypatch):
     expect(page.get_by_role("alert")).to_have_text("The library is empty. Add a file first.")
     upload(client, "lease.txt", LEASE)
     with monkeypatch.context() as patch:
-        patch.setattr(Asker, "stream", lambda *_: 1 / 0)
+        patch.setattr(Pipeline, "stream", lambda *_: 1 / 0)
         send(page, RENT)
         expect(page.get_by_role("alert")).to_contain_text("Something went wrong inside Fovea.")
     button(page, "Summarise").click()

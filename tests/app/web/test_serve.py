@@ -182,13 +182,13 @@ def test_a_question_overtakes_a_window_that_is_half_condensed(library, tmp_path,
     letter = library.add(tmp_path / "letter.txt", condense=False)
     condensing = threading.Thread(target=library.condense, args=[letter])
     begun, asked, layers = threading.Event(), threading.Event(), []
-    run_layer, turnstile = Network._run_layer, library._asker.engine.turnstile
+    run_layer, scheduler = Network._run_layer, library._pipeline.models.engine.scheduler
 
     def noted(network, index, *rest):
         layers.append(background := threading.current_thread() is condensing)
         if background and index == 0:
             begun.set()
-            until(lambda: turnstile._questions or asked.is_set())
+            until(lambda: scheduler._waiting or asked.is_set())
         return run_layer(network, index, *rest)
 
     monkeypatch.setattr(Network, "_run_layer", noted)
