@@ -1,6 +1,5 @@
 """A check-up of a library and of the machine that it is on. Nothing here uses the network."""
 
-import os
 import shutil
 import time
 from collections import Counter
@@ -16,9 +15,10 @@ from huggingface_hub.errors import CacheNotFound
 from fovea.errors import LibraryError
 from fovea.ingest.parsers.pdf import ocr
 from fovea.ingest.records import Document, Finding
+from fovea.ingest.store.originals import Folder
 from fovea.ingest.store.store import Store
 from fovea.models.memory import store as kv_store
-from fovea.models.memory.layout import SUFFIX, count_condensed
+from fovea.models.memory.layout import KVLayout, count_condensed, layouts_in
 from fovea.models.runtime import devices, loading
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
@@ -42,7 +42,7 @@ class Disk:
     """Bytes."""
 
     database: int
-    pdf_copies: int
+    pdf_copies: int  # and of uploads in other formats
     coarse_memory: int
     fine_memory: int
     memory_cap: int
@@ -58,6 +58,7 @@ class Report:
     disk: Disk
     machine: Machine
     findings: list[Finding]
+    outdated: int  # documents that an older parser read
 
     def lines(self) -> Iterator[str]:
         disk, machine = self.disk, self.machine
@@ -67,15 +68,19 @@ class Report:
             "Documents": f"{self.documents:,}",
             "Condensed": f"{self.condensed:,} of {self.windows:,} windows",
             "Database": _size(disk.database),
-            "PDF copies": _size(disk.pdf_copies),
+            "File copies": _size(disk.pdf_copies),
             "KV memory": f"{_size(disk.coarse_memory)} coarse and {_size(disk.fine_memory)} fine, "
             f"capped at {_size(disk.memory_cap)} (--disk-gb)",
             "Free on disk": _size(disk.free),
             "Device": f"{machine.device}, {_size(machine.free_memory)} of memory free",
             "Model": machine.model + ("" if machine.model_ready else " (not on this machine)"),
             "Cached models": ("\n" + " " * 15).join(cached) or "none",
-            "OCR": "installed" if machine.ocr else "not installed (pip install 'fovea[ocr]')",
+            "OCR": "installed"
+            if machine.ocr
+            else "not installed (pip install '.[ocr]' in the Fovea folder)",
         }
+        if self.outdated:
+            rows["Documents"] += f", {self.outdated:,} read by an older Fovea (--reread)"
         yield from (f"{label:<15}{value}" for label, value in rows.items())
         yield ""
         for finding in self.findings:
@@ -84,20 +89,26 @@ class Report:
             yield "No faults found."
 
 
-def examine(folder: Path, settings: Settings, clear_memory: bool, progress: OnProgress) -> Report:
+def examine(
+    folder: Path, settings: Settings, clear_memory: bool, progress: OnProgress, reread: bool = False
+) -> Report:
     """Repair what can be repaired, and report on the library as it then is."""
     machine, store = _machine(settings), Store(folder)
     findings = store.repair(progress)
+    if reread:
+        findings += store.reread(progress)
     documents = store.documents()
     for document in documents:
-        memory = store.folder_of(document) / "memory"
-        if clear_memory:
-            shutil.rmtree(memory, ignore_errors=True)
+        layouts = layouts_in(store.folder_of(document))
         try:
-            findings += _mend_memory(memory, document, progress)
+            if clear_memory:
+                for layout in layouts:
+                    shutil.rmtree(layout.folder, ignore_errors=True)
+            else:
+                findings += _mend_memory(layouts, document, progress)
         except OSError as error:
             raise LibraryError(
-                f"The memory in {memory} cannot be repaired: {error.strerror}. "
+                f"The memory in {store.folder_of(document)} cannot be repaired: {error.strerror}. "
                 "Check that you may write to that folder."
             ) from error
     return Report(
@@ -108,21 +119,24 @@ def examine(folder: Path, settings: Settings, clear_memory: bool, progress: OnPr
         _disk(store, documents, settings),
         machine,
         findings,
+        sum(document.outdated for document in documents),
     )
 
 
-def _mend_memory(memory: Path, document: Document, progress: OnProgress) -> Iterator[Finding]:
+def _mend_memory(
+    layouts: Sequence[KVLayout], document: Document, progress: OnProgress
+) -> Iterator[Finding]:
     """Delete what is damaged or out of reach. What other models and condensers made stays."""
-    orphans = [s for s in memory.glob("*/") if not s.name.startswith(f"{document.windows}-")]
+    orphans = [layout for layout in layouts if layout.windows != document.windows]
     for layout in orphans:
-        shutil.rmtree(layout)
+        shutil.rmtree(layout.folder)
     if orphans:
         yield Finding(f"{document.name} had memory of windows it no longer has.", True)
 
-    files = sorted(path for path in memory.glob("*/*/*") if path.is_file())
-    damaged = 0
+    files = [Path(entry) for layout in layouts for _, entry in layout.files()]
+    damaged = sum(_drop_if_abandoned(path) for layout in layouts for path in layout.unfinished())
     for done, path in enumerate(files, start=1):
-        damaged += _drop_if_damaged(path) if path.suffix == SUFFIX else _drop_if_abandoned(path)
+        damaged += _drop_if_damaged(path)
         progress(Progress(f"Checking the memory of {document.name}", done, len(files)))
     if damaged:
         yield Finding(
@@ -152,13 +166,15 @@ def _drop_if_abandoned(path: Path) -> bool:
 def _disk(store: Store, documents: Sequence[Document], settings: Settings) -> Disk:
     used: Counter[str] = Counter()
     for document in documents:
-        for folder, _, names in os.walk(store.folder_of(document)):
-            for name in names:
-                used[Path(folder).name] += _bytes(Path(folder, name))
+        folder = store.folder_of(document)
+        used["copies"] += _bytes(copy) if (copy := Folder(folder).copy()) else 0
+        for layout in layouts_in(folder):
+            for tier, entry in layout.files():
+                used[tier] += _bytes(Path(entry))
     nearest = next(path for path in (store.folder, *store.folder.parents) if path.exists())
     return Disk(
         database=_bytes(store.folder / "library.db"),
-        pdf_copies=sum(used[document.id] for document in documents),
+        pdf_copies=used["copies"],
         coarse_memory=used["coarse"],
         fine_memory=used["fine"],
         memory_cap=int(settings.disk_gb * 1e9),

@@ -20,13 +20,16 @@ def doctor(
         bool,
         typer.Option("--clear-memory", help="Delete all KV memory. It is rebuilt when needed."),
     ] = False,
+    reread: Annotated[
+        bool, typer.Option("--reread", help="Read again the documents that an older Fovea read.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Check and repair the library, and show the device, models and disk use."""
     from fovea.doctor import examine
 
     with progress_line() as progress:
-        report = examine(library.folder, library.settings, clear_memory, progress)
+        report = examine(library.folder, library.settings, clear_memory, progress, reread)
     if json:
         say_json(asdict(report))
     else:

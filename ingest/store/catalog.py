@@ -13,14 +13,16 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING
 
+from fovea.ingest import parsers
 from fovea.ingest.records import Content, Document, Span, Status
 from fovea.ingest.search.languages import detect
 from fovea.ingest.search.terms import terms
 from fovea.ingest.search.windows import cut
-from fovea.ingest.store.conversations import follow_edit, forget_quotes, forgetting_words
+from fovea.ingest.store.conversations import follow_edit
 from fovea.ingest.store.database import Query, querying, request_scrub
 from fovea.ingest.store.files import is_gone
 from fovea.ingest.store.reviews import follow_new_version, forget_cells
+from fovea.ingest.store.turns import follow_rereading, forget_quotes, forgetting_words
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -37,8 +39,9 @@ class Index:
     terms: Sequence[str]  # for each window, separated by spaces
 
     @classmethod
-    def of(cls, text: str, stride: int) -> Index:
-        language, windows = detect(text), cut(text, stride)
+    def of(cls, text: str, stride: int, windows: Sequence[Span] | None = None) -> Index:
+        """Give the `windows` of a text that was cut before, since its memory depends on them."""
+        language, windows = detect(text), windows or cut(text, stride)
         indexed = [" ".join(terms(text[span.start : span.end], language)) for span in windows]
         return cls(text, language, stride, windows, indexed)
 
@@ -53,6 +56,10 @@ class Catalog:
     def get(self, id: str) -> Document | None:
         rows = self._query("SELECT * FROM documents WHERE id = ?", id)
         return as_document(rows[0]) if rows else None
+
+    def document_at(self, path: Path) -> str | None:
+        rows = self._query("SELECT document FROM files WHERE path = ?", os.fsencode(path))
+        return rows[0]["document"] if rows else None
 
     def insert(self, id: str, content: Content, index: Index) -> None:
         """Store a document, for `track` or `keep` to name."""
@@ -69,6 +76,7 @@ class Catalog:
             self._query("DELETE FROM headings WHERE document = ?", id)
             self._db.table("documents").update(id, _facts(content))
             self._insert_layout(id, content)
+            follow_rereading(self._db, id, content)
         self._query("DELETE FROM windows WHERE document = ?", id)
         self._db.table("documents").update(id, _summary(index))
         self._insert_windows(id, index)
@@ -83,7 +91,7 @@ class Catalog:
 
     def track(self, id: str, path: Path) -> Status:
         """Record that the file at `path` now holds this document."""
-        old = self._document_at(path)
+        old = self.document_at(path)
         if old == id:
             return "unchanged"
         is_new = self._name(id) == id
@@ -103,7 +111,7 @@ class Catalog:
 
         Returns the name that this sets free, if any.
         """
-        id = self._document_at(path)
+        id = self.document_at(path)
         if id is None:
             return None
         name, paths = self._name(id), self._paths(id)
@@ -128,6 +136,7 @@ class Catalog:
         if document := self.get(id):
             with forgetting_words(self._db, document):
                 self._query("DELETE FROM documents WHERE id = ?", id)
+        self._query("REPLACE INTO removals VALUES (?)", id)
         request_scrub(self._db)
         return forget_quotes(self._db, id)
 
@@ -152,10 +161,6 @@ class Catalog:
             }
             for number, window in enumerate(index.windows)
         )
-
-    def _document_at(self, path: Path) -> str | None:
-        rows = self._query("SELECT document FROM files WHERE path = ?", os.fsencode(path))
-        return rows[0]["document"] if rows else None
 
     def _paths(self, id: str) -> list[Path]:
         rows = self._query("SELECT path FROM files WHERE document = ? ORDER BY rowid", id)
@@ -185,12 +190,18 @@ def as_document(row: Row) -> Document:
         row["characters"],
         tuple(json.loads(row["warnings"])),
         row["language"],
+        row["parser"] < parsers.VERSION,
     )
 
 
 def stored_text(query: Query, id: str) -> str:
     rows = query("SELECT text FROM windows WHERE document = ? ORDER BY end", id)
     return "".join(row["text"] for row in rows)
+
+
+def stored_windows(query: Query, id: str) -> list[Span]:
+    rows = query("SELECT start, end FROM windows WHERE document = ? ORDER BY end", id)
+    return [Span(*row) for row in rows]
 
 
 def checksum(text: str) -> str:
@@ -203,6 +214,11 @@ def printable(name: str) -> str:
     return "".join("_" if unicodedata.category(c) in ("Cc", "Cs") else c for c in characters)
 
 
+def safely_worded(warning: str) -> str:
+    """Format 1 stored advice that would install a stranger's package of the same name."""
+    return str(warning).replace("'fovea[ocr]'", "'.[ocr]' in the Fovea folder")
+
+
 def _facts(content: Content) -> dict[str, int | str]:
     return {
         "format": content.format,
@@ -210,6 +226,7 @@ def _facts(content: Content) -> dict[str, int | str]:
         "characters": len(content.text),
         "warnings": json.dumps(content.warnings),
         "checksum": checksum(content.text),
+        "parser": parsers.VERSION,
     }
 
 

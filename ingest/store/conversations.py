@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from sqlite3 import Row
@@ -13,17 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from fovea.errors import UsageError
 from fovea.ingest.records import Document
-from fovea.ingest.search.terms import content_terms, is_prefix
 from fovea.ingest.store.database import Database, request_scrub, storable
+from fovea.ingest.store.turns import answer_in, new_turn
 
 if TYPE_CHECKING:
     import sqlite_utils
 
-_REMOVED = json.dumps(
-    {"answer": "[Removed with its document.]", "status": "removed", "citations": []}
-)
-_BRIEF = "json_remove(answer, '$.memory', '$.citations', '$.nearest', '$.logprobs') AS answer"
-_STRUCK = "[…]"
+_BRIEF = "json_remove(answer, '$.memory', '$.citations', '$.nearest', '$.logprobs')"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,21 +56,12 @@ class Conversations:
         self, id: str, question: str, answer: Mapping[str, Any], sources: Sequence[Document]
     ) -> None:
         """Save a turn whose answer drew on `sources`."""
-        ids = [source.id for source in sources]
         with self._database.writing() as db:
             touch = "UPDATE conversations SET updated = ? WHERE id = ?"
             if not db.execute(touch, [_now(), id]).rowcount:
                 raise _unknown(id)
-            # A source may have been removed while the answer was being written.
-            gone = any(not db.table("documents").count_where("id = ?", [i]) for i in ids)
-            db.table("turns").insert(
-                {
-                    "conversation": id,
-                    "question": storable(question),
-                    "answer": _REMOVED if gone else json.dumps(dict(answer)),
-                    "sources": [] if gone else ids,
-                }
-            )
+            turn = {"conversation": id, "question": storable(question)}
+            db.table("turns").insert(turn | new_turn(db, dict(answer), sources))
 
     def set_documents(self, id: str, documents: Sequence[Document]) -> None:
         """From now on the chat is about `documents`, or about the whole library."""
@@ -85,7 +71,7 @@ class Conversations:
 
     def get(self, id: str, *, brief: bool = False) -> Conversation:
         """If `brief`, each answer has no quotes and no record of every window."""
-        answer = _BRIEF if brief else "answer"
+        answer = f"{_BRIEF} AS answer, NULL AS windows" if brief else "answer, windows"
         with self._database.reading() as query:
             rows = query("SELECT * FROM conversations WHERE id = ?", storable(id))
             if not rows:
@@ -101,50 +87,13 @@ class Conversations:
         return [_conversation(row, ()) for row in rows]
 
     def delete(self, id: str) -> None:
-        self.get(id, brief=True)
-        with self._database.writing() as db:
-            db.execute("DELETE FROM conversations WHERE id = ?", [id])
-            request_scrub(db)
-        self._database.scrub()
-
-
-def forget_quotes(db: sqlite_utils.Database, document: str) -> int:
-    """Blank the answers that drew on a document, and return how many there were."""
-    changed: int = db.execute(
-        "UPDATE turns SET answer = ?, sources = '[]' "
-        "WHERE ? IN (SELECT value FROM json_each(sources))",
-        [_REMOVED, document],
-    ).rowcount
-    return changed
-
-
-@contextmanager
-def forgetting_words(db: sqlite_utils.Database, document: Document) -> Iterator[None]:
-    """Around a document's deletion: strike from questions about it the words that only it held."""
-    turns = db.execute(
-        "SELECT id, conversation, question FROM turns "
-        "WHERE sources = '[]' OR ? IN (SELECT value FROM json_each(sources))",
-        [document.id],
-    ).fetchall()
-    words = {word for *_, question in turns for word in question.split()}
-    spellings = {word: set(content_terms(word, document.language)) for word in words}
-    before = _indexed(db, set().union(*spellings.values()))
-    yield
-    gone = before - _indexed(db, before)
-    for id, conversation, question in turns:
-        kept = [_STRUCK if spellings[word] & gone else word for word in question.split()]
-        if kept != question.split():
-            db.execute("UPDATE turns SET question = ? WHERE id = ?", [" ".join(kept), id])
-            db.execute(  # A title is the start of the first question.
-                "UPDATE conversations SET title = substr(?1, 1, length(title)) "
-                "WHERE id = ?2 AND ?3 = (SELECT min(id) FROM turns WHERE conversation = ?2)",
-                [" ".join(kept), conversation, id],
-            )
-
-
-def _indexed(db: sqlite_utils.Database, terms: set[str]) -> set[str]:
-    holder = "SELECT 1 FROM windows_fts WHERE windows_fts MATCH ? LIMIT 1"
-    return {t for t in terms if not is_prefix(t) and db.execute(holder, [f'"{t}"']).fetchone()}
+        try:
+            self.get(id, brief=True)
+            with self._database.writing() as db:
+                db.execute("DELETE FROM conversations WHERE id = ?", [id])
+                request_scrub(db)
+        finally:  # An earlier attempt may have been cut off between the two.
+            self._database.scrub()
 
 
 def follow_edit(db: sqlite_utils.Database, old: str, new: str) -> None:
@@ -158,7 +107,7 @@ def _conversation(row: Row, turns: Sequence[Row]) -> Conversation:
         row["title"],
         datetime.fromisoformat(row["updated"]),
         tuple(dict.fromkeys(json.loads(row["documents"]))),
-        tuple(Turn(turn["question"], json.loads(turn["answer"])) for turn in turns),
+        tuple(Turn(turn["question"], answer_in(turn)) for turn in turns),
     )
 
 

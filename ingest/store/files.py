@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,9 @@ from typing import Self
 from fovea.errors import DocumentError
 from fovea.ingest.limits import Limits
 from fovea.ingest.parsers import SUFFIXES
+from fovea.paths import DOCUMENT_ID, ID_LENGTH
 
-ID_LENGTH = 16  # hexadecimal digits of the content's SHA-256
+OnSkip = Callable[[Path, str], object]  # hears of what a folder holds and is not added, and why
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +66,10 @@ def locate(path: Path) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def walk(folder: Path, library: Path) -> Iterator[tuple[Path, DocumentError | None]]:
-    """The documents below a folder, and the subfolders that cannot be listed, with the reason.
-
-    Hidden entries, Word's lock files, links to folders and the library itself are passed over.
-    """
+def walk(
+    folder: Path, library: Path, on_skip: OnSkip
+) -> Iterator[tuple[Path, DocumentError | None]]:
+    """The documents below a folder, and the subfolders that cannot be listed, with the reason."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
@@ -77,13 +77,30 @@ def walk(folder: Path, library: Path) -> Iterator[tuple[Path, DocumentError | No
         return
     for entry in entries:
         path = Path(entry.path)
-        if entry.name.startswith((".", "~$")):
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            if locate(path) != library:
-                yield from walk(path, library)
-        elif path.suffix.lower() in SUFFIXES:
+        if reason := _reason_to_skip(path, library):
+            on_skip(path, reason)
+        elif entry.is_dir(follow_symlinks=False):
+            yield from walk(path, library, on_skip)
+        else:
             yield path, None
+
+
+def _reason_to_skip(path: Path, library: Path) -> str | None:
+    """Files that are passed over for the same reason get the same words."""
+    if path.name.startswith("."):
+        return "hidden"
+    if path.name.startswith("~$"):
+        return "an Office lock file"
+    place = locate(path)
+    if place.parent == library and path.name.startswith("library.db"):
+        return "part of the library"
+    if not os.path.isdir(path):  # noqa: PTH112 (never raises)
+        kind = f"{path.suffix.lower()} is not a supported format" if path.suffix else "no extension"
+        return None if path.suffix.lower() in SUFFIXES else kind
+    if path.is_symlink():
+        return "a link to a folder"
+    is_own = place.parent == library / "documents" and DOCUMENT_ID.fullmatch(path.name)
+    return "part of the library" if place == library or is_own else None
 
 
 def is_gone(path: Path) -> bool:

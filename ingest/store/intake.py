@@ -1,23 +1,34 @@
 """Adding and removing, each in one transaction, so that a document is whole or absent."""
 
 import os
-import shutil
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from fovea.errors import DocumentError, UnknownDocumentError, UsageError
 from fovea.ingest import parsers
 from fovea.ingest.limits import Limits
-from fovea.ingest.records import Content, Document, Outcome
+from fovea.ingest.records import Content, Document, Outcome, Span
 from fovea.ingest.search.windows import DEFAULT_STRIDE
-from fovea.ingest.store.catalog import Catalog, Index, as_document, stored_text
-from fovea.ingest.store.database import Database, Query
-from fovea.ingest.store.files import File, is_gone, locate
-from fovea.ingest.store.folders import Folders
+from fovea.ingest.store.catalog import (
+    Catalog,
+    Index,
+    as_document,
+    checksum,
+    stored_text,
+    stored_windows,
+)
+from fovea.ingest.store.database import Database, DiskFullError, Query, querying
+from fovea.ingest.store.files import File, holding, is_gone, locate
+from fovea.ingest.store.folders import Folders, label_of
 from fovea.progress import OnProgress
+from fovea.settings import DEFAULT_LEAD_IN
 
 _SHORTEST_STRIDE, _LONGEST_STRIDE = 16, 1_000_000
+_UPLOADED = "SELECT uploaded FROM documents WHERE id = ?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,31 +48,59 @@ class Options:
             )
 
 
+class Memory(Protocol):
+    """What the keeper of the model's memory does for the store, which cannot read those files."""
+
+    def inherit(self, old: Path, new: Path, origins: Sequence[int | None]) -> None:
+        """Give a folder the memory of the old windows that its document's new ones equal."""
+
+    def drop_fine(self, library: Path) -> bool:
+        """Empty the cache, and tell whether it held anything."""
+
+
 class Intake:
     """Everything that changes which documents a library holds. `Folders.tidy` must follow."""
 
-    def __init__(self, database: Database, limits: Limits) -> None:
-        self._database = database
-        self._limits = limits
+    def __init__(self, database: Database, limits: Limits, memory: Memory | None = None) -> None:
+        self._database, self._limits, self._memory = database, limits, memory
         self._folders = Folders(database)
 
     def add(self, path: Path, options: Options, name: str | None = None) -> Outcome:
         file = File.inspect(path, self._limits)
         with self._database.reading() as query:
             known = query("SELECT * FROM documents WHERE id = ?", file.id)
-            recut = bool(known) and options.stride not in (None, known[0]["stride"])
-            unread = not known or _gains_from_ocr(as_document(known[0]))
-            if not unread and not recut and self._is_recorded(query, file, name):
-                return Outcome(path, "unchanged", as_document(known[0]))
-            text = stored_text(query, file.id) if recut else None
-        content = self._read(path, options, name) if unread else None
-        text = content.text if content else text
-        stride = options.stride or (known[0]["stride"] if known else DEFAULT_STRIDE)
-        index = None if text is None else Index.of(text, stride)
+            recorded = bool(known) and self._is_recorded(query, file, name)
+        content = None if known else self._read(path, options, name)
+        if known and _gains_from_rereading(as_document(known[0])):
+            with suppress(DocumentError):  # As for want of its password: the stored text serves.
+                content = self._read_again(file, options, name)
+        index = self._index(file.id, content, options.stride)
+        if recorded and not index:
+            return Outcome(path, "unchanged", as_document(known[0]))
         if options.before_change:
             options.before_change()
+        try:
+            outcome = self._write(file, name, content, index)
+        except DiskFullError:
+            if not (self._memory and self._memory.drop_fine(self._database.folder)):
+                raise
+            outcome = self._write(file, name, content, index)
         # Nothing is written if another process removed the document since it was looked up.
-        return self._write(file, name, content, index) or self.add(path, options, name)
+        return outcome or self.add(path, options, name)
+
+    def reread(self, document: Document, options: Options) -> None:
+        """Read a document again, from the library's copy or from a tracked file."""
+        with self._database.reading() as query:
+            label = label_of(query, document.id)
+        paths = [self._folders.of(document.id).copy(), *map(Path, label.paths if label else ())]
+        path = next(holding(document.id, filter(None, paths)), None)
+        if path is None:
+            raise DocumentError("Its file has changed or gone. Add the file again.")
+        content = self._read_again(File.inspect(path, self._limits), options, document.name)
+        index = self._index(document.id, content, None)
+        with self._database.writing() as db:
+            if index and Catalog(db).get(document.id):
+                self._revise(Catalog(db), querying(db.conn), document.id, index, content)
 
     def prune(self, root: Path, options: Options) -> Iterator[Outcome]:
         """Forget the tracked files at or below `root` that are gone."""
@@ -74,6 +113,7 @@ class Intake:
                     catalog = Catalog(db)
                     document = catalog.get(row["document"])
                     catalog.release(path)
+                    self._folders.label(querying(db.conn), row["document"])
                     deleted = document and not catalog.get(document.id)
                 if deleted:
                     yield Outcome(path, "removed", document)
@@ -85,12 +125,13 @@ class Intake:
         with self._database.writing() as db:
             # Memory goes first: on a full disk, that makes room for the transaction's journal.
             for document in documents:
-                self._folders.drop_derived(document.id)
+                self._folders.of(document.id).drop_memory()
             return sum(Catalog(db).delete(document.id) for document in documents)
 
     def _is_recorded(self, query: Query, file: File, name: str | None) -> bool:
         [document] = query("SELECT format, uploaded FROM documents WHERE id = ?", file.id)
-        if document["format"] == "pdf" and not self._folders.source(file.id).exists():
+        folder = self._folders.of(file.id)
+        if not folder.path.exists() or (needs_copy(*document) and not folder.copy()):
             return False
         if name is not None:
             return bool(document["uploaded"])
@@ -107,42 +148,94 @@ class Intake:
                 error.args = (str(error).replace(str(path), path.name).replace(path.name, name),)
             raise
 
+    def _read_again(self, file: File, options: Options, name: str | None) -> Content:
+        scanned = self._database.query("SELECT 1 FROM pages WHERE document = ? AND ocr", file.id)
+        if scanned and not _has_ocr():
+            raise DocumentError("It was read by OCR: pip install '.[ocr]' in the Fovea folder.")
+        content = self._read(file.path, options, name)
+        file.check_unchanged()
+        return content
+
+    def _index(self, id: str, content: Content | None, stride: int | None) -> Index | None:
+        """None if there is nothing new to index. A text that is as it was keeps its windows."""
+        with self._database.reading() as query:
+            known = query("SELECT stride, checksum FROM documents WHERE id = ?", id)
+            before, stored = known[0] if known else (DEFAULT_STRIDE, None)
+            recut = stride not in (None, before)
+            if not content and not (known and recut):
+                return None
+            text = content.text if content else stored_text(query, id)
+            windows = stored_windows(query, id) if not recut and checksum(text) == stored else None
+        return Index.of(text, stride or before, windows)
+
     def _write(
         self, file: File, name: str | None, content: Content | None, index: Index | None
     ) -> Outcome | None:
         with self._database.writing() as db:
-            catalog = Catalog(db)
-            if old := catalog.get(file.id):
-                if index:
-                    catalog.revise(file.id, index, content)
-                if content and content.warnings != old.warnings:
-                    self._folders.drop_derived(file.id)
-            elif content and index:
-                shutil.rmtree(self._folders.of(file.id), ignore_errors=True)
-                catalog.insert(file.id, content, index)
-            else:
+            catalog, query = Catalog(db), querying(db.conn)
+            earlier = catalog.document_at(locate(file.path)) if name is None else None
+            old = catalog.get(file.id)
+            if not old and not (content and index):
                 return None
+            folder = self._folders.of(file.id) if old else self._folders.begin(file.id)
+            folder.make()
+            if old and index:
+                self._revise(catalog, query, file.id, index, content)
+            elif content and index:
+                catalog.insert(file.id, content, index)
+                if earlier and self._memory:
+                    origins = _origins(query, earlier, index)
+                    self._memory.inherit(self._folders.of(earlier).path, folder.path, origins)
             if name is None:
                 status = catalog.track(file.id, locate(file.path))
             else:
                 status = catalog.keep(file.id, name)
             document = catalog.get(file.id)
             assert document
-            self._fill_folder(document, file)
+            file.check_unchanged()
+            if needs_copy(document.format, query(_UPLOADED, file.id)[0][0]) and not folder.copy():
+                folder.keep_copy(file, document.format)
+            for id in {file.id, earlier or file.id}:
+                self._folders.label(query, id)
+        with suppress(OSError):  # Tidying tries again.
+            folder.marker.unlink(missing_ok=True)
         revised = index and status == "unchanged" and (not content or document != old)
         return Outcome(file.path, "updated" if revised else status, document)
 
-    def _fill_folder(self, document: Document, file: File) -> None:
-        file.check_unchanged()
-        self._folders.of(document.id).mkdir(parents=True, exist_ok=True)
-        if document.format == "pdf" and not self._folders.source(document.id).exists():
-            self._folders.keep_source(file)
+    def _revise(
+        self, catalog: Catalog, query: Query, id: str, index: Index, content: Content | None
+    ) -> None:
+        if content and content.text != stored_text(query, id):
+            self._folders.of(id).drop_memory()
+        catalog.revise(id, index, content)
 
 
-def _gains_from_ocr(document: Document) -> bool:
-    """Whether pages were left unread for want of the extra, which has since been installed."""
-    if not any("[ocr]" in warning for warning in document.warnings):
-        return False
+def needs_copy(format: str, uploaded: bool) -> bool:
+    """A PDF's copy shows its pages, and an upload's may be the only one."""
+    return format == "pdf" or bool(uploaded)
+
+
+def _origins(query: Query, earlier: str, index: Index) -> list[int | None]:
+    """For each new window, the earlier version's window with the same text and lead-in."""
+    text, places = stored_text(query, earlier), defaultdict[bytes, deque[int]](deque)
+    for number, window in enumerate(stored_windows(query, earlier)):
+        places[_as_read(text, window)].append(number)
+    matches = (places[_as_read(index.text, window)] for window in index.windows)
+    return [numbers.popleft() if numbers else None for numbers in matches]
+
+
+def _as_read(text: str, window: Span) -> bytes:
+    before = text[max(0, window.start - DEFAULT_LEAD_IN) : window.start].encode()
+    return before[-DEFAULT_LEAD_IN:] + b"\0" + text[window.start : window.end].encode()
+
+
+def _gains_from_rereading(document: Document) -> bool:
+    """Whether its parser was an older one, or lacked the extra that has since been installed."""
+    wanted_ocr = any("[ocr]" in warning for warning in document.warnings)
+    return document.outdated or (wanted_ocr and _has_ocr())
+
+
+def _has_ocr() -> bool:
     from fovea.ingest.parsers.pdf import ocr
 
     return ocr.available()

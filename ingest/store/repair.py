@@ -1,37 +1,38 @@
 """Check everything that a library stores, and mend what can be mended."""
 
-import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from fovea.ingest.limits import Limits
-from fovea.ingest.records import Finding
+from fovea.ingest.records import Document, Finding
 from fovea.ingest.store.catalog import as_document, checksum, stored_text
-from fovea.ingest.store.database import DamagedLibraryError, Database, Query
+from fovea.ingest.store.database import (
+    DamagedLibraryError,
+    Database,
+    LostDatabaseError,
+    Query,
+    querying,
+)
 from fovea.ingest.store.files import File, holding
-from fovea.ingest.store.folders import DAMAGED, Folders
-from fovea.ingest.store.salvage import rebuild
+from fovea.ingest.store.folders import DAMAGED, Folders, label_of
+from fovea.ingest.store.intake import needs_copy
+from fovea.ingest.store.salvage import JSON_COLUMNS, UNREADABLE, check_row, rebuild, restore
 from fovea.progress import OnProgress, Progress
 
 
 def repair(database: Database, limits: Limits, progress: OnProgress) -> Iterator[Finding]:
     """Yield each fault, once it has been dealt with."""
     folders = Folders(database)
-    if not _is_sound(database, progress):
-        with database.explained():
-            lost = rebuild(database, limits, progress)
-        yield Finding("The database or its search index was damaged, and was rebuilt.", True)
-        for name in lost:
-            yield Finding(f"{name} could not be recovered. Add its file again.", False)
-    with database.reading() as query:
-        untidy = folders.leftovers(query) or query("SELECT 1 FROM unscrubbed")
-    if untidy:
+    with database.explained():
+        yield from _mend_database(database, limits, progress)
+        with database.reading() as query:
+            untidy = folders.is_untidy(query) or query("SELECT 1 FROM unscrubbed")
         folders.tidy()
-        yield Finding("Interrupted work had left data behind, which was erased.", True)
-    for id, name in database.query("SELECT id, name FROM documents WHERE format = 'pdf'"):
-        if finding := _mend_source(database, folders, id, name, limits):
-            yield finding
+        if folders.sweep() or untidy:
+            yield Finding("Interrupted work had left data behind, which was erased.", True)
+        yield from _restore_strays(database, folders, limits)
+        for row in database.query("SELECT * FROM documents"):
+            yield from _mend_folder(database, folders, as_document(row), limits)
     for kept in sorted(database.folder.glob(f"{DAMAGED}*/{database.path.name}")):
         yield Finding(
             f"{kept.parent} keeps the damaged database, with text that `fovea remove` does not "
@@ -40,28 +41,43 @@ def repair(database: Database, limits: Limits, progress: OnProgress) -> Iterator
         )
 
 
-def _is_sound(database: Database, progress: OnProgress) -> bool:
+def _mend_database(database: Database, limits: Limits, progress: OnProgress) -> Iterator[Finding]:
     try:
-        verdicts = [row[0] for row in database.query("PRAGMA integrity_check")]
-        if not verdicts:  # the library has not been created
-            return True
-        if verdicts != ["ok"] or database.query("PRAGMA foreign_key_check"):
-            return False
-        ids = database.query("SELECT id FROM documents")
-        for done, (id,) in enumerate(ids):
-            progress(Progress("Checking the library", done, len(ids)))
-            with database.reading() as query:
-                if not _is_whole(query, id):
-                    return False
-        for values in database.query(
-            "SELECT answer, sources FROM turns UNION ALL SELECT documents, '[]' FROM conversations"
-        ):
-            for value in values:
-                json.loads(value)
-        with database.writing() as db:  # FTS5 spells its check as an insertion
-            db.execute("INSERT INTO windows_fts (windows_fts, rank) VALUES ('integrity-check', 1)")
-    except (DamagedLibraryError, TypeError, ValueError):  # a damaged cell may hold anything
+        if _is_sound(database, progress):
+            return
+    except LostDatabaseError:
+        saved = rebuild(database, limits, progress).saved
+        yield Finding(
+            f"The database was missing or empty. It was rebuilt from the library's copies and "
+            f"your files (documents: {saved:,}). Saved chats and reviews were kept only in it.",
+            True,
+        )
+        return
+    except (DamagedLibraryError, *UNREADABLE):
+        pass
+    lost = rebuild(database, limits, progress).lost
+    yield Finding("The database or its search index was damaged, and was rebuilt.", True)
+    for name in lost:
+        yield Finding(f"{name} could not be recovered. Add its file again.", False)
+
+
+def _is_sound(database: Database, progress: OnProgress) -> bool:
+    verdicts = [row[0] for row in database.query("PRAGMA integrity_check")]
+    if not verdicts:  # the library has not been created
+        return True
+    if verdicts != ["ok"] or database.query("PRAGMA foreign_key_check"):
         return False
+    ids = database.query("SELECT id FROM documents")
+    for done, (id,) in enumerate(ids):
+        progress(Progress("Checking the library", done, len(ids)))
+        with database.reading() as query:
+            if not _is_whole(query, id):
+                return False
+    for table in JSON_COLUMNS:
+        for row in database.query(f"SELECT * FROM {table}"):
+            check_row(table, dict(row))
+    with database.writing() as db:  # FTS5 spells its check as an insertion
+        db.execute("INSERT INTO windows_fts (windows_fts, rank) VALUES ('integrity-check', 1)")
     return True
 
 
@@ -74,19 +90,50 @@ def _is_whole(query: Query, id: str) -> bool:
     )
 
 
-def _mend_source(
-    database: Database, folders: Folders, id: str, name: str, limits: Limits
-) -> Finding | None:
-    copy = folders.source(id)
-    tracked = database.query("SELECT path FROM files WHERE document = ?", id)
-    paths = [copy, *(Path(os.fsdecode(row["path"])) for row in tracked)]
-    intact = next(holding(id, paths), None)
-    if intact == copy:
-        return None
-    fault = f"The copy of {name} that shows its pages was missing or damaged"
+def _restore_strays(database: Database, folders: Folders, limits: Limits) -> Iterator[Finding]:
+    with database.reading() as query:
+        strays = folders.strays(query)
+    for folder in strays:
+        label, copy = folder.label(), folder.copy()
+        name = label.name if label else "A document"
+        if restore(database, folder, limits, label):
+            yield Finding(f"{name} was missing from the database, and was put back.", True)
+            continue
+        remedy = f"Add {copy}, with its password if it has one" if copy else "Add its file again"
+        yield Finding(
+            f"{name} is missing from the database, and cannot be read from {folder.path}, which "
+            f"keeps its memory. {remedy}, or delete that folder.",
+            False,
+        )
+
+
+def _mend_folder(
+    database: Database, folders: Folders, document: Document, limits: Limits
+) -> Iterator[Finding]:
+    folder = folders.of(document.id)
+    with database.reading() as query:
+        label = label_of(query, document.id)
+    if label is None:  # It has just been removed.
+        return
+    if label != folder.label():
+        with database.writing() as db:
+            folders.label(querying(db.conn), document.id)
+    copy = folder.copy()
+    if not copy and not needs_copy(document.format, label.uploaded):
+        return
+    intact = next(holding(document.id, filter(None, [copy, *map(Path, label.paths)])), None)
+    never_kept = document.outdated and document.format != "pdf"  # by format 1
+    if (copy and intact == copy) or (never_kept and not copy and not intact):
+        return
+    fault = f"The copy of {document.name} was missing or damaged"
     with database.writing():
-        copy.unlink(missing_ok=True)
-        if intact is None:
-            return Finding(f"{fault}. Its text is safe. Add the file again to restore it.", False)
-        folders.keep_source(File.inspect(intact, limits))
-    return Finding(f"{fault}, and was restored.", True)
+        if copy and not intact:  # It must not pass for the original, but may be all that is left.
+            copy.replace(copy.with_stem("damaged"))
+        elif intact:
+            if copy:
+                copy.unlink()
+            folder.keep_copy(File.inspect(intact, limits), document.format)
+    if intact:
+        yield Finding(f"{fault}, and was restored.", True)
+    else:
+        yield Finding(f"{fault}. Its text is safe. Add the file again to restore it.", False)

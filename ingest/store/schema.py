@@ -1,8 +1,12 @@
 """The database's tables, as ordered migrations. A released migration is never edited."""
 
+from contextlib import suppress
+
 from sqlite_utils import Database, Migrations
 
+from fovea.ingest.store.catalog import safely_worded
 from fovea.ingest.store.reviews import create_reviews
+from fovea.ingest.store.turns import upgraded
 
 migrations = Migrations("fovea")
 
@@ -87,3 +91,25 @@ def create_library(db: Database) -> None:
 
 
 migrations()(create_reviews)
+
+
+@migrations()
+def record_removals(db: Database) -> None:
+    db.execute("CREATE TABLE removals (document TEXT PRIMARY KEY)  -- whose folder is to be erased")
+
+
+@migrations()
+def record_parser(db: Database) -> None:
+    db.execute("ALTER TABLE documents ADD parser INTEGER NOT NULL DEFAULT 1")
+    for id, warnings in db.execute("SELECT id, warnings FROM documents").fetchall():
+        db.execute("UPDATE documents SET warnings = ? WHERE id = ?", [safely_worded(warnings), id])
+
+
+@migrations()
+def pack_turns(db: Database) -> None:
+    db.execute("ALTER TABLE turns ADD mentions TEXT NOT NULL DEFAULT '{}'")  # JSON: names by id
+    db.execute("ALTER TABLE turns ADD windows BLOB")
+    names = dict(db.execute("SELECT id, name FROM documents").fetchall())
+    for (id,) in db.execute("SELECT id FROM turns").fetchall():  # One turn may take megabytes.
+        with suppress(AttributeError, KeyError, TypeError, ValueError):  # damage is for a repair
+            db.table("turns").update(id, upgraded(db.table("turns").get(id), names))

@@ -1,6 +1,5 @@
 """The library on disk: documents, their windows, search and saved chats."""
 
-import difflib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
@@ -12,12 +11,13 @@ import platformdirs
 from fovea.errors import DocumentError, LibraryError, UnknownDocumentError, UsageError
 from fovea.ingest.limits import Limits
 from fovea.ingest.records import Document, Finding, Heading, Outcome, Page, Passage, Span
-from fovea.ingest.store.catalog import as_document, printable
+from fovea.ingest.store.catalog import as_document, printable, stored_windows
 from fovea.ingest.store.conversations import Conversations
 from fovea.ingest.store.database import Database, Query
-from fovea.ingest.store.files import locate, walk
+from fovea.ingest.store.files import OnSkip, locate, walk
 from fovea.ingest.store.folders import Folders
-from fovea.ingest.store.intake import Intake, Options, no_longer_stored
+from fovea.ingest.store.intake import Intake, Memory, Options, no_longer_stored
+from fovea.ingest.store.names import match
 from fovea.ingest.store.pages import all_pages, pages_between
 from fovea.ingest.store.repair import repair
 from fovea.ingest.store.reviews import ReviewStore
@@ -31,13 +31,15 @@ if TYPE_CHECKING:
 class Store:
     """A library folder. Any number of threads and processes may use it at once."""
 
-    def __init__(self, folder: Path | None = None, limits: Limits | None = None) -> None:
+    def __init__(
+        self, folder: Path | None = None, limits: Limits | None = None, memory: Memory | None = None
+    ) -> None:
         default = os.environ.get("FOVEA_LIBRARY") or platformdirs.user_data_dir("fovea", False)
         self.folder = Path(os.path.realpath(expanded(folder or default)))
         self.limits = limits or Limits.from_environment()
         self._database = Database(self.folder)
         self._folders = Folders(self._database)
-        self._intake = Intake(self._database, self.limits)
+        self._intake = Intake(self._database, self.limits, memory)
         self._searcher: Searcher | None = None
         self.conversations = Conversations(self._database)
         self.reviews = ReviewStore(self._database)
@@ -77,6 +79,7 @@ class Store:
         password: str | None = None,
         progress: OnProgress = ignore_progress,
         before_change: Callable[[], object] | None = None,
+        on_skip: OnSkip = lambda path, reason: None,
     ) -> Iterator[Outcome]:
         """Add files and whole folders. With `prune`, drop what has gone from those folders."""
         options = Options(stride, password, progress, before_change)
@@ -84,18 +87,25 @@ class Store:
         folders = [root for root in roots if os.path.isdir(root)]  # noqa: PTH112 (never raises)
         with self._tidying():
             for root in roots:
-                for path, error in walk(root, self.folder) if root in folders else [(root, None)]:
+                found = walk(root, self.folder, on_skip) if root in folders else [(root, None)]
+                for path, error in found:
                     yield self._try(path, options) if error is None else _failed(path, error)
             # Last, so that a file that moved between the folders keeps its memory.
             for folder in folders if prune else ():
                 yield from self._intake.prune(folder.resolve(), options)
 
-    def remove(self, *documents: Document) -> int:
+    def remove(self, *chosen: Document | str) -> int:
         """Erase documents, and return how many saved answers were blanked for quoting them.
 
+        A name must be given whole, since a prefix may come to mean another document.
         Erasing rewrites the database, so one call for many documents is much the quickest.
         """
-        turns = self._intake.remove(documents)
+        try:
+            documents = [self.find(each) if isinstance(each, str) else each for each in chosen]
+            turns = self._intake.remove(documents)
+        except UnknownDocumentError:
+            with self._tidying():  # An earlier attempt may have been cut off before it could.
+                raise
         self.close()
         try:
             self._folders.tidy()
@@ -110,13 +120,24 @@ class Store:
         """Check the database, the index and the documents' folders, and mend them."""
         return list(repair(self._database, self.limits, progress))
 
+    def reread(self, progress: OnProgress = ignore_progress) -> Iterator[Finding]:
+        """Read again the documents that an older parser read."""
+        for document in self.documents():
+            if document.outdated:
+                try:
+                    self._intake.reread(document, Options(None, None, progress, None))
+                except DocumentError as error:
+                    yield Finding(f"{document.name} keeps its earlier text. {error}", False)
+                else:
+                    yield Finding(f"{document.name} was read again.", True)
+
     def documents(self) -> list[Document]:
         """Every document, by name."""
         rows = self._database.query("SELECT * FROM documents ORDER BY name COLLATE NOCASE, name")
         return [as_document(row) for row in rows]
 
-    def find(self, name_or_id: str) -> Document:
-        """The document with this name or id, or the one that was added from this path."""
+    def find(self, name_or_id: str, *, by_prefix: bool = False) -> Document:
+        """The document with this name (in any letter case) or id, or added from this path."""
         name = printable(name_or_id)
         rows = self._database.query(
             "SELECT * FROM documents WHERE name = ?1 OR id = ?1 ORDER BY id != ?1", name
@@ -126,9 +147,7 @@ class Store:
                 "SELECT documents.* FROM files JOIN documents ON id = document WHERE path = ?",
                 os.fsencode(locate(Path(name_or_id))),
             )
-        if not rows:
-            raise _unknown(name, [document.name for document in self.documents()])
-        return as_document(rows[0])
+        return as_document(rows[0]) if rows else match(name, self.documents(), by_prefix=by_prefix)
 
     def text(self, document: Document, start: int = 0, end: int | None = None) -> str:
         """The stored text, or a slice of it."""
@@ -166,10 +185,7 @@ class Store:
 
     def windows(self, document: Document) -> list[Span]:
         with self._reading(document) as query:
-            rows = query(
-                "SELECT start, end FROM windows WHERE document = ? ORDER BY end", document.id
-            )
-        return [Span(*row) for row in rows]
+            return stored_windows(query, document.id)
 
     def search(self, query: str, documents: Sequence[Document] | None, top_k: int) -> list[Passage]:
         """The windows that match `query`, best first. None searches the whole library."""
@@ -187,12 +203,14 @@ class Store:
 
     def source(self, document: Document) -> Path | None:
         """The library's own copy of a PDF. A locked file's copy is still locked."""
-        path = self._folders.source(document.id)
-        return path if path.is_file() else None
+        return self._folders.of(document.id).copy() if document.format == "pdf" else None
 
     def folder_of(self, document: Document) -> Path:
-        """The folder for files derived from a document, which is deleted with it."""
-        return self._folders.of(document.id)
+        """The folder for files derived from a document. It exists unless that was removed."""
+        path = self._folders.of(document.id).path
+        if not path.exists():
+            self._folders.restore(document.id)
+        return path
 
     def _searching(self) -> "Searcher":
         from fovea.ingest.store.bm25 import Searcher  # late, because it imports numpy
@@ -225,18 +243,3 @@ class Store:
 
 def _failed(path: Path, error: DocumentError) -> Outcome:
     return Outcome(path, "failed", error=error)
-
-
-def _unknown(name: str, names: Sequence[str]) -> UnknownDocumentError:
-    if not names:
-        return UnknownDocumentError(
-            f"There is no document {name!r}: the library is empty. Add one with `fovea add`."
-        )
-    folded = {known.casefold(): known for known in names}
-    near = [known for known in folded if name and name.casefold() in known]
-    near = near[:3] or difflib.get_close_matches(name.casefold(), folded, cutoff=0.7)
-    advice = " or ".join(repr(folded[known]) for known in near)
-    return UnknownDocumentError(
-        f"The library has no document {name!r}. "
-        + (f"Did you mean {advice}?" if near else "`fovea list` shows what it has.")
-    )

@@ -66,6 +66,7 @@ def test_damage_is_mended_from_the_text_or_the_original(stocked, tmp_path, sql):
 
 
 def test_what_cannot_be_recovered_is_named_and_set_aside(stocked):
+    (stocked.folder_of(stocked.find("c.txt")) / "source.txt").unlink()
     overwrite(stocked, b"Cherries fall", b"Cherr\xff\xffs fall")
     messages = [finding.message for finding in stocked.repair() if not finding.repaired]
     assert "c.txt could not be recovered" in messages[0]
