@@ -13,7 +13,6 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING
 
-from fovea.ingest import parsers
 from fovea.ingest.records import Content, Document, Span, Status
 from fovea.ingest.search.languages import detect
 from fovea.ingest.search.terms import terms
@@ -26,6 +25,8 @@ from fovea.ingest.store.turns import follow_rereading, forget_quotes, forgetting
 
 if TYPE_CHECKING:
     import sqlite_utils
+
+PARSER_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,7 +191,7 @@ def as_document(row: Row) -> Document:
         row["characters"],
         tuple(json.loads(row["warnings"])),
         row["language"],
-        row["parser"] < parsers.VERSION,
+        row["parser"] < PARSER_VERSION,
     )
 
 
@@ -226,7 +227,7 @@ def _facts(content: Content) -> dict[str, int | str]:
         "characters": len(content.text),
         "warnings": json.dumps(content.warnings),
         "checksum": checksum(content.text),
-        "parser": parsers.VERSION,
+        "parser": PARSER_VERSION,
     }
 
 

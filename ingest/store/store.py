@@ -10,7 +10,7 @@ import platformdirs
 
 from fovea.errors import DocumentError, LibraryError, UnknownDocumentError, UsageError
 from fovea.ingest.limits import Limits
-from fovea.ingest.records import Document, Finding, Heading, Outcome, Page, Passage, Span
+from fovea.ingest.records import Document, Element, Finding, Heading, Outcome, Page, Passage, Span
 from fovea.ingest.store.catalog import as_document, printable, stored_windows
 from fovea.ingest.store.conversations import Conversations
 from fovea.ingest.store.database import Database, Query
@@ -21,6 +21,8 @@ from fovea.ingest.store.names import match
 from fovea.ingest.store.pages import all_pages, pages_between
 from fovea.ingest.store.repair import repair
 from fovea.ingest.store.reviews import ReviewStore
+from fovea.ingest.store.structure import Structures
+from fovea.ingest.structure import Structure
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
 
@@ -41,12 +43,13 @@ class Store:
         self._folders = Folders(self._database)
         self._intake = Intake(self._database, self.limits, memory)
         self._searcher: Searcher | None = None
+        self._structures = Structures()
         self.conversations = Conversations(self._database)
         self.reviews = ReviewStore(self._database)
 
     def close(self) -> None:
         """Free the memory that searching took. No file stays open between calls."""
-        self._searcher = None
+        self._searcher, self._structures = None, Structures()
 
     def add(
         self,
@@ -177,6 +180,15 @@ class Store:
         with self._reading(document) as query:
             rows = query("SELECT * FROM headings WHERE document = ? ORDER BY number", document.id)
         return [Heading(row["title"], row["level"], row["page"]) for row in rows]
+
+    def structure(self, document: Document) -> list[Element]:
+        """Its headings, clauses, lists, tables and figures, in order, the outer first."""
+        return list(self.structured(document).elements)
+
+    def structured(self, document: Document) -> Structure:
+        """Its text with those elements, for looking up what encloses a place."""
+        with self._reading(document) as query:
+            return self._structures.of(query, document.id)
 
     def stride(self, document: Document) -> int:
         """The bytes per window that it is now cut at."""

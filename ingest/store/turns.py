@@ -24,7 +24,6 @@ Json = dict[str, Any]
 
 _REMOVED = {"answer": "[Removed with its document.]", "status": "removed", "citations": []}
 _STRUCK = "[…]"
-_QUOTES = ("citations", "nearest")
 _CONCERNED = (
     "?1 IN (SELECT value FROM json_each(sources) UNION SELECT key FROM json_each(mentions))"
 )
@@ -64,20 +63,22 @@ def new_turn(db: sqlite_utils.Database, answer: Json, sources: Sequence[Document
     lookup = "SELECT name, id FROM documents WHERE name IN (SELECT value FROM json_each(?))"
     ids = dict(db.execute(lookup, [json.dumps(sorted(named))]).fetchall())
     ids |= {source.name: source.id for source in sources}
+    if _quoted(answer) - ids.keys():
+        return columns(_REMOVED, [], {})
     for name in named - ids.keys():
         answer = _without(answer, name)
-    return columns(answer, [source.id for source in sources], {id: n for n, id in ids.items()})
+    drawn_on = {source.name for source in sources} | _quoted(answer)
+    mentions = {id: name for name, id in ids.items()}
+    return columns(answer, [id for id in mentions if mentions[id] in drawn_on], mentions)
 
 
 def upgraded(row: Row | Json, names: Mapping[str, str]) -> Json:
     """The columns of a turn of format 1, whose sources included its near misses."""
     answer, sources = json.loads(row["answer"]), json.loads(row["sources"])
     mentions = {id: names[id] for id in sources if id in names}
-    cited = {citation.get("document") for citation in answer.get("citations", ())}
-    unquoted = not cited and answer.get("status") != "not_found"
     renamed = not _names(answer) <= set(mentions.values())
-    if not unquoted and not renamed and None not in cited:  # Else any of them may be a source.
-        sources = [id for id in sources if mentions.get(id) in cited]
+    if _quoted(answer) and not renamed:  # Otherwise there is no telling which it drew on.
+        sources = [id for id in sources if mentions.get(id) in _quoted(answer)]
     return columns(answer, sources, mentions)
 
 
@@ -162,7 +163,7 @@ def _place(quote: Json, content: Content) -> tuple[int, int]:
 
 
 def _quotes(answer: Json) -> list[Json]:
-    return [quote for kind in _QUOTES for quote in answer.get(kind, ())]
+    return [quote for kind in ("citations", "nearest") for quote in answer.get(kind, ())]
 
 
 def _windows(answer: Json) -> list[Json]:
@@ -177,16 +178,15 @@ def _with_windows(answer: Json, windows: list[Json]) -> Json:
 
 def _names(answer: Json) -> set[str]:
     used = [window for window in _windows(answer) if window["ratio"] or window["score"]]
-    return {each["document"] for each in _quotes(answer) + used if "document" in each}
+    return _quoted(answer) | {window["document"] for window in used}
+
+
+def _quoted(answer: Json) -> set[str]:
+    return {quote["document"] for quote in _quotes(answer) if "document" in quote}
 
 
 def _without(answer: Json, name: str) -> Json:
-    """An answer with no quote, window or note of a document that it was not drawn from."""
-    kept = {
-        kind: [quote for quote in answer[kind] if quote.get("document") != name]
-        for kind in _QUOTES
-        if kind in answer
-    }
+    """An answer with no window or note of a document that it was not drawn from."""
     if "notes" in answer:
-        kept["notes"] = [note for note in answer["notes"] if name not in note]
-    return _with_windows(answer | kept, [w for w in _windows(answer) if w["document"] != name])
+        answer = answer | {"notes": [note for note in answer["notes"] if name not in note]}
+    return _with_windows(answer, [w for w in _windows(answer) if w["document"] != name])
