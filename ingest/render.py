@@ -14,6 +14,7 @@ from PIL.PngImagePlugin import PngInfo
 from fovea.errors import DocumentError, PasswordError, UsageError
 from fovea.ingest.parsers.pdf import inspection, ocr
 from fovea.ingest.parsers.pdf.document import LOCK, draw, open_document, open_page
+from fovea.ingest.parsers.pdf.drawing import survey
 from fovea.ingest.parsers.pdf.textlayer import TextLayer, extract
 from fovea.ingest.parsers.source import damaged
 
@@ -65,7 +66,7 @@ def _look_at(pdf: Path, number: int, wanted: bool) -> tuple[Image.Image, list[Le
         if not 1 <= number <= count:
             raise UsageError(f"{pdf.name} has no page {number}. Choose one from 1 to {count}.")
         with open_page(document, number - 1) as page:
-            if not (wanted and ocr.available() and inspection.needs_ocr(page, extract(page))):
+            if not (wanted and ocr.available() and inspection.needs_ocr(page, extract(page, survey(page)))):
                 picture = draw(page, _PIXELS)
                 return picture, list(_printed_letters(page, picture)) if wanted else []
             picture = draw(page, ocr.PIXELS)

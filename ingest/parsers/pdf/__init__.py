@@ -1,20 +1,23 @@
 """PDF: pieces of text from PDFium or OCR, then furniture, layout, paragraphs and spelling."""
 
 from dataclasses import dataclass, field
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 
 import pypdfium2 as pdfium
 
 from fovea.errors import DocumentError
-from fovea.ingest.parsers.content import Sheet, assemble
+from fovea.ingest.parsers.content import Sheet, assemble, name_pages
 from fovea.ingest.parsers.pdf import inspection, structure
 from fovea.ingest.parsers.pdf.document import LOCK, Form, draw, open_document, open_form, open_page
+from fovea.ingest.parsers.pdf.drawing import survey
 from fovea.ingest.parsers.pdf.fields import fill_in
 from fovea.ingest.parsers.pdf.furniture import Furniture, remove_furniture
+from fovea.ingest.parsers.pdf.headings import infer_outline
 from fovea.ingest.parsers.pdf.layout import arrange
-from fovea.ingest.parsers.pdf.paragraphs import paragraphs
-from fovea.ingest.parsers.pdf.pieces import Frame, Surface, space_between
+from fovea.ingest.parsers.pdf.paragraphs import Paragraph, paragraphs
+from fovea.ingest.parsers.pdf.pieces import Frame, space_between
 from fovea.ingest.parsers.pdf.spelling import respell
+from fovea.ingest.parsers.pdf.surface import Surface
 from fovea.ingest.parsers.pdf.textlayer import extract
 from fovea.ingest.parsers.source import Source
 from fovea.ingest.records import Content
@@ -40,10 +43,13 @@ def read(source: Source) -> Content:
     furniture = remove_furniture(pages.surfaces)
     if pages.filled:
         _fill_forms(pages, source)
-    warnings = [text.format(pages=_name_pages(numbers)) for text, numbers in pages.unread.items()]
+    warnings = [text.format(pages=name_pages(numbers)) for text, numbers in pages.unread.items()]
     if dynamic:
         warnings.append(_DYNAMIC_FORM)
-    content = assemble("pdf", _sheets(pages.surfaces, furniture, labels), outline, warnings)
+    flows = [paragraphs(arrange(page)) for page in pages.surfaces]
+    if len(outline) < 2:
+        outline = infer_outline(flows) or outline
+    content = assemble("pdf", _sheets(flows, pages.surfaces, furniture, labels), outline, warnings)
     if not content.text and warnings:
         raise DocumentError(f"{source.name} has no text that can be read. {' '.join(warnings)}")
     return content
@@ -58,7 +64,8 @@ def _read_pages(document: pdfium.PdfDocument, form: Form, source: Source) -> _Pa
         source.report(index, count)
         try:
             with open_page(document, index) as page:
-                surface, warning = extract(page), ""
+                surface, warning = extract(page, survey(page)), ""
+                surface.form = inspection.is_form(page)
                 scanned = inspection.needs_ocr(page, surface)
                 if filled := inspection.filled_annotations(page, form):
                     pages.filled[index] = filled
@@ -97,14 +104,22 @@ def _fill_forms(pages: _Pages, source: Source) -> None:
             pages.unread.setdefault(_DAMAGED_FORM, []).append(index + 1)
 
 
-def _sheets(surfaces: list[Surface], furniture: list[Furniture], labels: list[str]) -> list[Sheet]:
-    flows = [paragraphs(arrange(surface.pieces)) for surface in surfaces]
+def _sheets(
+    flows: list[list[Paragraph]],
+    surfaces: list[Surface],
+    furniture: list[Furniture],
+    labels: list[str],
+) -> list[Sheet]:
     texts: list[str] = []
     joints: list[str] = []
     for flow, following, surface, taken in zip_longest(flows, flows[1:], surfaces, furniture):
         parts = [paragraph.text for paragraph in flow]
         heads = ["\n".join(taken.new_heads)] if taken.new_heads else []
-        sideways = [part.text for group in surface.sideways for part in paragraphs(arrange(group))]
+        sideways = [
+            part.text
+            for group in surface.sideways
+            for part in paragraphs(arrange(Surface(surface.frame, group)))
+        ]
         # Heads and sideways text go where they interrupt no sentence that runs across pages.
         start = 1 if joints and joints[-1] != "\n\n" else 0
         room = len(parts) > start or not (heads or sideways)
@@ -118,11 +133,3 @@ def _sheets(surfaces: list[Surface], furniture: list[Furniture], labels: list[st
             respell(texts), joints, surfaces, furniture, labels
         )
     ]
-
-
-def _name_pages(numbers: list[int]) -> str:
-    """Such as "Pages 2, 5-7"."""
-    groups = groupby(enumerate(numbers), key=lambda entry: entry[1] - entry[0])
-    runs = [[number for _, number in group] for _, group in groups]
-    names = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-    return f"Pages {names}" if numbers[1:] else f"Page {names}"

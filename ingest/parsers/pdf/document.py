@@ -49,6 +49,16 @@ def open_form(document: pdfium.PdfDocument) -> Iterator[Form]:
             pdfium.raw.FPDFDOC_ExitFormFillEnvironment(form)
 
 
+def annotations(page: pdfium.PdfPage) -> Iterator[tuple[Any, int]]:
+    """Each annotation with its subtype. It is open until the next is asked for."""
+    for index in range(pdfium.raw.FPDFPage_GetAnnotCount(page.raw)):
+        annotation = pdfium.raw.FPDFPage_GetAnnot(page.raw, index)
+        try:
+            yield annotation, pdfium.raw.FPDFAnnot_GetSubtype(annotation)
+        finally:
+            pdfium.raw.FPDFPage_CloseAnnot(annotation)
+
+
 def read_string(fill: Callable[[Any, int], int]) -> str:
     """pypdfium2's own getters raise on a string that was cut off inside a character."""
     size = fill(None, 0)

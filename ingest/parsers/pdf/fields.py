@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from fovea.ingest.parsers.pdf.pieces import Box, Piece, Surface
+from fovea.ingest.parsers.pdf.pieces import Box, Piece
+from fovea.ingest.parsers.pdf.surface import Surface
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +21,7 @@ class Entry:
 def fill_in(page: Surface, entries: list[Entry]) -> None:
     printed = list(page.pieces)
     for entry in entries:
-        left, right = page.frame.extent(entry.box)
-        top, bottom = sorted((page.frame.depth(*entry.box[:2]), page.frame.depth(*entry.box[2:])))
+        left, top, right, bottom = page.frame.view(entry.box)
         row = [piece for piece in printed if top < piece.y - 0.3 * piece.size < bottom]
         before = [piece for piece in row if piece.left < left]
         after = [piece for piece in row if 0 < piece.left - left < right - left + 2 * piece.size]

@@ -8,7 +8,8 @@ from itertools import chain, islice, pairwise
 from typing import TypeVar
 
 from fovea.ingest.parsers.numerals import numeral
-from fovea.ingest.parsers.pdf.pieces import Piece, Surface, level_runs
+from fovea.ingest.parsers.pdf.pieces import Piece, level_runs
+from fovea.ingest.parsers.pdf.surface import Surface
 
 # A number that stands apart from any word but "page". Tabs part the pieces of a row.
 _PAGE_NUMBER = re.compile(

@@ -7,11 +7,12 @@ from typing import Any
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from fovea.ingest.parsers.pdf.document import Form, read_string
-from fovea.ingest.parsers.pdf.pieces import Surface
+from fovea.ingest.parsers.pdf.document import Form, annotations, read_string
+from fovea.ingest.parsers.pdf.surface import Surface
 
 _MEANINGLESS = re.compile("[\0-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _EMPTY_STRING = 2  # bytes: the terminator alone
+_FIELDS_OF_A_FORM = 20
 _OUTLINED_TEXT = 40  # paths on a page without text, which may be letters turned into shapes
 
 
@@ -19,18 +20,18 @@ def is_dynamic_form(document: pdfium.PdfDocument) -> bool:
     return bool(document.get_formtype() == raw.FORMTYPE_XFA_FULL)
 
 
+def is_form(page: pdfium.PdfPage) -> bool:
+    return sum(kind == raw.FPDF_ANNOT_WIDGET for _, kind in annotations(page)) >= _FIELDS_OF_A_FORM
+
+
 def filled_annotations(page: pdfium.PdfPage, form: Form) -> list[int]:
     """The indexes of the page's text boxes, and of its form fields that may hold a value."""
-    filled = []
-    for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
-        annotation = raw.FPDFPage_GetAnnot(page.raw, index)
-        kind = raw.FPDFAnnot_GetSubtype(annotation)
-        if kind == raw.FPDF_ANNOT_FREETEXT or (
-            kind == raw.FPDF_ANNOT_WIDGET and not _is_blank(annotation, form)
-        ):
-            filled.append(index)
-        raw.FPDFPage_CloseAnnot(annotation)
-    return filled
+    return [
+        index
+        for index, (annotation, kind) in enumerate(annotations(page))
+        if kind == raw.FPDF_ANNOT_FREETEXT
+        or (kind == raw.FPDF_ANNOT_WIDGET and not _is_blank(annotation, form))
+    ]
 
 
 def _is_blank(widget: Any, form: Form) -> bool:

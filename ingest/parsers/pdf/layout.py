@@ -9,35 +9,39 @@ import re
 from dataclasses import replace
 from functools import reduce
 from itertools import chain
-from statistics import median
 
 from fovea.ingest.parsers.content import SUPERSCRIPTS
 from fovea.ingest.parsers.pdf.bidi import is_right_to_left
-from fovea.ingest.parsers.pdf.columns import runs_on, share_running_on, unweave
-from fovea.ingest.parsers.pdf.pieces import GAP, LINE_END_HYPHEN, Piece, glue, level_runs, rows
+from fovea.ingest.parsers.pdf.columns import runs_on, unweave
+from fovea.ingest.parsers.pdf.pieces import BOLD, BULLETS, GAP, Piece, glue, hyphenated, level_runs
+from fovea.ingest.parsers.pdf.surface import Surface
+from fovea.ingest.parsers.pdf.tables import take_tables
 
 Block = list[Piece]  # lines below one another
 
-BULLETS = "•◦▪■□●○‣\uf0b7\uf0a7"
 ITEM = re.compile(  # the bullet or number that opens an item, a reference or a clause
     r"(?:[•◦▪■□●○‣·*–—\-\uf000-\uf0ff]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{2,5})[.)]"
     r"|\[\d+\]|\d{1,3}(?:\.\d+)+(?= [A-Z]))(?= )"
 )
 _FIGURE = re.compile(r"\W{0,3}\d[\d\W]*")
+_LABEL = re.compile(r"(?:\w+ )?[\dA-Z][\dA-Z.]*")  # such as "Item 1A." or "4.2"
 _LEADING = 3.2  # ems from one baseline to the next, beyond which a new block begins
 _CELL_GAP = 1.5  # ems; justified prose seldom has wider spaces
 _MOST_BLOCKS = 300  # A map or chart has more, and no order to find.
 
 
-def arrange(pieces: list[Piece]) -> list[Block]:
-    """A page's lines, in blocks, in reading order."""
+def arrange(page: Surface) -> list[Block]:
+    """A page's lines, in blocks, in reading order. A table is one piece, as an inset is."""
+    pieces, rules = page.pieces, page.rules
     if is_right_to_left("".join(piece.text for piece in pieces)):
         pieces = [replace(piece, left=-piece.right, right=-piece.left) for piece in pieces]
-    pieces = _merge_neighbours(list(chain(*level_runs(_attach_drop_capitals(pieces)))), GAP)
+        rules = rules.mirrored()
+    pieces = list(chain(*level_runs(_attach_drop_capitals(pieces))))
+    pieces = _merge_neighbours(pieces, 0)
+    pieces, tables = (pieces, []) if page.form else take_tables(pieces, rules)
     pieces = _merge_neighbours(unweave(pieces), _CELL_GAP)
-    for piece in pieces:  # PDFium marks these only where it draws the next line next.
-        if piece.text[-1] in "-\u2010" and piece.text[-2:-1].isalpha():
-            piece.text = piece.text[:-1] + LINE_END_HYPHEN
+    for piece in pieces:
+        piece.text = hyphenated(piece.text)
     blocks: list[Block] = []
     for band in _bands(pieces):
         for line in _lines(band):
@@ -45,7 +49,28 @@ def arrange(pieces: list[Piece]) -> list[Block]:
                 blocks[-1].append(line)
             else:
                 blocks.append([line])
+    for inset in sorted([*tables, *page.insets], key=lambda inset: inset.y):
+        _set_in(blocks, inset)
     return _top_down(blocks) if len(blocks) <= _MOST_BLOCKS else blocks
+
+
+def _set_in(blocks: list[Block], inset: Piece) -> None:
+    """Put a table or picture beside the nearest line over or under it, such as its caption."""
+    places = [
+        (inset.y - line.y - line.drop, index, count + 1)
+        if line.y < inset.y
+        else (line.y - inset.y - inset.drop + line.size, index, count)
+        for index, block in enumerate(blocks)
+        for count, line in enumerate(block)
+        if line.overlaps(inset)
+    ]
+    if not places:
+        blocks.insert(sum(block[0].y < inset.y for block in blocks), [inset])
+        return
+    _, index, count = min(places)
+    blocks[index : index + 1] = filter(
+        None, [blocks[index][:count], [inset], blocks[index][count:]]
+    )
 
 
 def _attach_drop_capitals(pieces: list[Piece]) -> list[Piece]:
@@ -91,21 +116,18 @@ def _insert(line: Piece, mark: Piece) -> Piece:
 
 
 def _belong_together(first: Piece, second: Piece, gap: float, widest_gap: float) -> bool:
+    if gap < GAP:
+        return bool(widest_gap) or not second.apart
     marker = ITEM.match(f"{first.text} {second.text}")
-    if gap < GAP or (gap < 5 and marker and marker[0] == first.text):
+    if widest_gap and gap < 5 and marker and marker[0] == first.text:
         return True
     return gap < widest_gap and not _FIGURE.fullmatch(second.text)
 
 
 def _merge(first: Piece, second: Piece, gap: float) -> Piece:
-    main = first if len(first.text) >= len(second.text) else second
-    if gap > 0.15:
-        text = f"{first.text} {second.text}"
-    elif first.text[-1].isdigit() and second.y < first.y - 0.2 * first.size:
-        text = first.text + second.text.translate(SUPERSCRIPTS)
-    else:
-        text = first.text + second.text
-    return Piece(text, first.left, second.right, main.y, main.size)
+    if gap <= 0.15 and first.text[-1].isdigit() and second.y < first.y - 0.2 * first.size:
+        second = replace(second, text=second.text.translate(SUPERSCRIPTS))
+    return first.joined(second, " " if gap > 0.15 else "")
 
 
 def _is_below(above: Piece, below: Piece) -> bool:
@@ -153,8 +175,6 @@ def _lines(band: list[Block]) -> list[Piece]:
         return band[0]
     if all(len(stack) == 1 for stack in band):
         return [_row(band)]
-    if _is_table_drawn_by_column(band):
-        return [_row([[cell] for cell in row]) for row in rows(chain(*band))]
     if _are_columns(band):
         return list(chain(*band))
     *cells, last = band
@@ -173,17 +193,9 @@ def _row(cells: list[Block]) -> Piece:
     text = " ".join(reduce(glue, (line.text for line in cell)) for cell in cells)
     bottom = max(cell[-1].y for cell in cells)
     last = cells[-1][-1]
-    return Piece(text, cells[0][0].left, last.right, bottom, last.size, tabular=len(cells) > 1)
-
-
-def _is_table_drawn_by_column(band: list[Block]) -> bool:
-    tall = [stack for stack in band if len(stack) > 1]
-    if len(tall) < 2 or any(share_running_on(stack) > 0.4 for stack in tall):
-        return False
-    if any(2 * sum(bool(_FIGURE.fullmatch(p.text)) for p in stack) > len(stack) for stack in tall):
-        return True
-    short = all(median(line.width / line.size for line in stack) < 12 for stack in band)
-    return short and len(band[0]) > 4 and all(len(stack) == len(band[0]) for stack in band)
+    numbered = len(cells) == 2 and _LABEL.fullmatch(cells[0][0].text) and len(cells[0]) == 1
+    tabular = len(cells) > 1 and not (numbered and last.style & BOLD)  # or it is a heading
+    return Piece(text, cells[0][0].left, last.right, bottom, last.size, tabular, last.style)
 
 
 def _are_columns(band: list[Block]) -> bool:
@@ -206,7 +218,10 @@ def _top_down(blocks: list[Block]) -> list[Block]:
     ordered: list[Block] = []
 
     def is_above(upper: int, lower: int) -> bool:
-        if blocks[upper][-1].y > blocks[lower][0].y - 0.5 * blocks[lower][0].size:
+        if (
+            blocks[upper][-1].y + blocks[upper][-1].drop
+            > blocks[lower][0].y - 0.5 * blocks[lower][0].size
+        ):
             return False
         shared = min(rights[upper], rights[lower]) - max(lefts[upper], lefts[lower])
         return shared > 0.5 * min(rights[upper] - lefts[upper], rights[lower] - lefts[lower])

@@ -14,7 +14,8 @@ from PIL.Image import Image
 
 from fovea.errors import DocumentError
 from fovea.ingest.parsers.content import one_line
-from fovea.ingest.parsers.pdf.pieces import Frame, Piece, Surface, rows
+from fovea.ingest.parsers.pdf.pieces import Frame, Piece, rows
+from fovea.ingest.parsers.pdf.surface import Surface
 
 PIXELS = 2000  # along the longer side: 180 dpi on office paper
 MISSING = (

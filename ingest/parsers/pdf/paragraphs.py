@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fovea.ingest.parsers.pdf.columns import runs_on
-from fovea.ingest.parsers.pdf.layout import BULLETS, ITEM, Block
-from fovea.ingest.parsers.pdf.pieces import LINE_END_HYPHEN, Piece, glue
+from fovea.ingest.parsers.pdf.layout import ITEM, Block
+from fovea.ingest.parsers.pdf.pieces import BULLETS, CAPTION, LINE_END_HYPHEN, Piece, glue
 
 _SENTENCE_END = re.compile(r"[.!?:;。！？：؟।][\"'”’)\]»」]*\d{0,2}$")
 _ENTRY_END = re.compile(r"(?:\. ?\. ?\.|…) ?\w+$")  # in a table of contents
@@ -28,10 +28,12 @@ class Paragraph:
         """Whether a sentence that was cut off here, with its column, goes on there."""
         if self.last.tabular or other.first.tabular or not _same_size(self.last, other.first):
             return False
-        if ITEM.match(other.text) or _ends_sentence(self.text):
+        if ITEM.match(other.text) or CAPTION.match(other.text) or _ends_sentence(self.text):
             return False
         if other.text[0].islower():
             return self.full or self.text.endswith(LINE_END_HYPHEN)
+        if self.last.style != other.first.style:
+            return False
         flowing = self.first is not self.last and other.first is not other.last
         return self.full and flowing and "\n" not in other.text and not self.text[-1].isdigit()
 
@@ -69,7 +71,10 @@ def _block_paragraphs(block: Block) -> Iterator[Paragraph]:
         full = _is_full(above, below.text, max(rights[nearby]))
         small_capitals = full and 0.7 * below.size < above.size < below.size
         spaced = steps[index] > 1.25 * usual or not (_same_size(above, below) or small_capitals)
-        if _wraps(above, below, full, spaced, texts[-1]):
+        if _stands_alone(first, above, below, full, texts[-1]):
+            yield Paragraph("\n".join(texts), first, above, False)
+            first, texts, wrapped = below, [below.text], False
+        elif _wraps(above, below, full, spaced, texts[-1]):
             texts[-1], wrapped = glue(texts[-1], below.text), True
         elif _parts(above, below, spaced, wrapped):
             yield Paragraph("\n".join(texts), first, above, full)
@@ -79,6 +84,22 @@ def _block_paragraphs(block: Block) -> Iterator[Paragraph]:
             wrapped = False
     full = _is_full(block[-1], "average", max(rights[-_NEARBY_LINES:]))
     yield Paragraph("\n".join(texts), first, block[-1], full)
+
+
+def _stands_alone(first: Piece, above: Piece, below: Piece, full: bool, so_far: str) -> bool:
+    """Whether a heading or caption ends or begins here, though no space sets it off."""
+    if (
+        below.text[0].islower()
+        or (full and below.text[0] == "(")
+        or (above.tabular and below.tabular)
+    ):
+        return False
+    finished = not full or _ends_sentence(above.text)
+    if CAPTION.match(below.text) and (finished or not _same_size(above, below)):
+        return True
+    if below.style & ~above.style:
+        return finished
+    return bool(first.style & above.style & ~below.style) and (finished or len(so_far) < 120)
 
 
 def _is_full(line: Piece, following: str, margin: float) -> bool:

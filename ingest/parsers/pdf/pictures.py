@@ -16,5 +16,5 @@ def read_picture(picture: Image.Image) -> tuple[str, str]:
     paper = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
     paper.thumbnail((ocr.PIXELS, ocr.PIXELS))
     reading = ocr.recognise(paper.convert("RGB"))
-    text = "\n\n".join(part.text for part in paragraphs(arrange(reading.surface().pieces)))
+    text = "\n\n".join(part.text for part in paragraphs(arrange(reading.surface())))
     return respell([text])[0], "" if reading.complete else ocr.INCOMPLETE

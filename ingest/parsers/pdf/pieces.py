@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from fovea.ingest.parsers.content import UNSPACED
@@ -11,6 +11,15 @@ Box = tuple[float, float, float, float]  # left, bottom, right, top, in the PDF'
 
 LINE_END_HYPHEN = "\x02"  # stands in until the whole document can say whether it is a real one
 GAP = 0.85  # ems of white space that part two pieces; LaTeX leaves 1 between columns
+BOLD, ITALIC = 1, 2
+
+BULLETS = "•◦▪■□●○‣\uf0b7\uf0a7"
+CURRENCY = ("$", "€", "£", "¥", "₹", "₩")
+FIGURE = re.compile(r"\W{0,4}\d[\d\W]*|[$€£¥]? ?[-–—−]+ ?%?|[$€£¥₹₩]|[nN]/?[aAmM]")  # or none
+CAPTION = re.compile(
+    r"(?:Fig(?:ure|\.)?|FIG(?:URE|\.)?|Table|TABLE|Chart|Abbildung|Tabelle|图|表) ?"
+    r"(?:[A-Z][-.]?)?(?:\d+(?:[-.–]\d+)*[a-z]?|[IVX]+)(?:[.:]? ?$|[.:] | [-–—|] |[—–]| [^\Wa-z\d])"
+)
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 OPEN_ADDRESS = re.compile(r"(?:://|www\.|@)\S*$")
@@ -27,6 +36,20 @@ class Piece:
     y: float
     size: float  # the em, in points
     tabular: bool = False  # several cells of a table row; the geometry is that of the last
+    style: int = 0  # BOLD and ITALIC, where all of it is
+    apart: bool = False  # It begins a cell or a column, however near the piece before it ends.
+    drop: float = 0  # from the first baseline to the last, where it is a whole table or picture
+
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
+    def joined(self, other: "Piece", space: str = " ") -> "Piece":
+        """With the piece that follows it. A mark or a number takes after the words."""
+        main = self if len(self.text) >= len(other.text) else other
+        style = main.style if min(len(self.text), len(other.text)) < 4 else self.style & other.style
+        text, right = self.text + space + other.text, max(self.right, other.right)
+        return Piece(text, self.left, right, main.y, main.size, style=style, apart=self.apart)
 
     @property
     def width(self) -> float:
@@ -62,18 +85,21 @@ class Frame(NamedTuple):
         """How far below the top of the page a point lies."""
         return x * self.dy - y * self.dx - self.top
 
+    def view(self, box: Box) -> Box:
+        """The left, top, right and bottom of a box."""
+        left, right = self.extent(box)
+        one, other = self.depth(box[0], box[1]), self.depth(box[2], box[3])
+        return (left, one, right, other) if one < other else (left, other, right, one)
 
-@dataclass(slots=True)
-class Surface:
-    """What is written on one page, in the order in which it was drawn."""
 
-    frame: Frame
-    pieces: list[Piece] = field(default_factory=list)
-    sideways: list[list[Piece]] = field(default_factory=list)  # for each other direction
-    ocr: bool = False
+def enclose(boxes: Iterable[Box]) -> Box:
+    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
+    return min(lefts), min(bottoms), max(rights), max(tops)
 
-    def in_margin(self, piece: Piece) -> bool:
-        return not 0.15 < piece.y / self.frame.height < 0.8
+
+def hyphenated(line: str) -> str:
+    """Mark a hyphen that ends a line. PDFium does so only where it draws the next line next."""
+    return line[:-1] + LINE_END_HYPHEN if line[-1] in "-\u2010" and line[-2:-1].isalpha() else line
 
 
 def glue(before: str, after: str) -> str:

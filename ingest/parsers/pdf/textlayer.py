@@ -18,27 +18,45 @@ from pypdfium2 import raw
 
 from fovea.ingest.parsers.content import SUPERSCRIPTS, UNSPACED
 from fovea.ingest.parsers.pdf import bidi
-from fovea.ingest.parsers.pdf.pieces import GAP, LINE_END_HYPHEN, Box, Frame, Piece, Surface
+from fovea.ingest.parsers.pdf.drawing import Drawing, font_of, text_object
+from fovea.ingest.parsers.pdf.gaps import close_gaps
+from fovea.ingest.parsers.pdf.pieces import (
+    BOLD,
+    FIGURE,
+    GAP,
+    ITALIC,
+    LINE_END_HYPHEN,
+    Box,
+    Frame,
+    Piece,
+)
+from fovea.ingest.parsers.pdf.rules import Rules
+from fovea.ingest.parsers.pdf.surface import Surface
 
 _LINE = re.compile(rf"\S(?:[^\r\n{LINE_END_HYPHEN}]*\S)?")  # up to and with such a hyphen
 _WORD = re.compile(r"\S+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _FIGURES = re.compile(r"\d[\d.,]*\d")
+_BOLD = re.compile(rb"bold|black|heavy|demi|medi\b|medi(?=ital)|bx\d|[-.]bd?i?(?:\b|t)|^cmb", re.I)
+_ITALIC = re.compile(rb"ital|obli|[-.]b?d?it?\b|ti\d", re.I)
+_LETTERS = re.compile(r"[^\W\d](?:.*[^\W\d])?")
+_SLANTED, _FORCE_BOLD = 1 << 6, 1 << 18  # among a font's flags
+_SPACE = 0.45  # ems; a wider gap may part cells or columns
 _DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _UPRIGHT, _DOWNWARDS, _DIAGONAL = 0, 3, 4
 
 
-def extract(page: pdfium.PdfPage) -> Surface:
+def extract(page: pdfium.PdfPage, drawing: Drawing) -> Surface:
     """The page's text, seen from the side that most of it is written for."""
     with closing(TextLayer(page)) as layer:
-        surface, turn = layer.surface()
+        surface, turn = layer.surface(drawing)
     if layer.vertical or turn == page.get_rotation() // 90:
         return surface
     # PDFium orders the words of a line as they are displayed, so turn the page and ask again.
     shown = page.get_rotation()
     page.set_rotation(90 * turn)
     with closing(TextLayer(page)) as layer:
-        surface, _ = layer.surface()
+        surface, _ = layer.surface(drawing)
     page.set_rotation(shown)
     return surface
 
@@ -53,6 +71,8 @@ class TextLayer:
         self._handle = self._textpage.raw
         self._rect, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._doubles = [ctypes.c_double() for _ in range(4)]
+        self._rules: dict[Frame, Rules] = {}
+        self._styles: dict[int, int] = {}  # by font
         self.vertical = False  # upright characters below one another, as in Japanese books
         self.text = self._characters().replace("\ufffe", LINE_END_HYPHEN)
         self.text = re.sub("\xad", self._soft_hyphen, self.text)
@@ -65,9 +85,10 @@ class TextLayer:
         raw.FPDFText_GetLooseCharBox(self._handle, index, rect)
         return rect.left, rect.bottom, rect.right, rect.top
 
-    def surface(self) -> tuple[Surface, int]:
+    def surface(self, drawing: Drawing) -> tuple[Surface, int]:
         """The page's pieces, and by how many quarter turns its main text is turned."""
         frames = [Frame.of(self._page, *direction) for direction in _DIRECTIONS]
+        self._rules = _RulesByFrame(drawing.rules)
         pieces: defaultdict[int, list[Piece]] = defaultdict(list)
         for line in _LINE.finditer(self.text):
             for turn, found in self._line(*line.span(), frames):
@@ -75,7 +96,10 @@ class TextLayer:
         weights = {turn: sum(len(piece.text) for piece in group) for turn, group in pieces.items()}
         weights.pop(_DIAGONAL, 0)
         main = max(weights, key=weights.__getitem__, default=self._shown)
-        return Surface(frames[main], pieces.pop(main, []), list(pieces.values())), main
+        rules = self._rules[frames[main]]
+        upright = close_gaps(pieces.pop(main, []), rules)
+        sideways = [close_gaps(group, Rules()) for group in pieces.values()]
+        return Surface(frames[main], upright, sideways, rules), main
 
     def _characters(self) -> str:
         count = self._textpage.count_chars()
@@ -115,6 +139,7 @@ class TextLayer:
             return [(turn, part) for part in bidi.pieces(self._glyphs(start, end, frame), y, size)]
         whole = Piece(text, frame.extent(first)[0], frame.extent(last)[1], y, size)
         if self._is_plain(whole, start, end, frame):
+            whole.style = self._style(start, end)
             return [(turn, whole)]
         return [(turn, part) for part in self._word_by_word(whole, start, end, frame)]
 
@@ -151,6 +176,25 @@ class TextLayer:
         # Type 3 fonts may declare any size, and scale their glyphs to make up for it.
         return turn, max(size if height / 6 < size < height * 6 else height, 0.1)
 
+    def _style(self, start: int, end: int) -> int:
+        """What the first letter, the last and one between them have in common."""
+        style = BOLD | ITALIC
+        letters = _LETTERS.search(self.text, start, end)
+        first, stop = letters.span() if letters else (start, end)
+        for index in (first, stop - 1, (first + stop) // 2):
+            if style and (handle := text_object(self._handle, index)):
+                if (font := font_of(handle)) not in self._styles:
+                    self._styles[font] = self._font_style(index)
+                style &= self._styles[font]
+        return style
+
+    def _font_style(self, index: int) -> int:
+        buffer, flags = ctypes.create_string_buffer(128), ctypes.c_int()
+        raw.FPDFText_GetFontInfo(self._handle, index, buffer, len(buffer), flags)
+        name = re.sub(rb"^[A-Z]{6}\+", b"", buffer.value)
+        bold = _BOLD.search(name) or flags.value & _FORCE_BOLD
+        return BOLD * bool(bold) | ITALIC * bool(_ITALIC.search(name) or flags.value & _SLANTED)
+
     def _baseline(self, index: int, frame: Frame) -> float:
         x, y = self._doubles[:2]
         raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
@@ -159,6 +203,8 @@ class TextLayer:
     def _is_plain(self, line: Piece, start: int, end: int, frame: Frame) -> bool:
         """Whether a line surely has no wide gap and no figure raised next to another."""
         if not 0 < line.width < 0.62 * line.size * len(line.text) or "   " in line.text:
+            return False
+        if self._walls(line, frame) or self._ends_in_a_cell(line, end, frame):
             return False
         runs = raw.FPDFText_CountRects(self._handle, start, end - start)
         if runs == 1:
@@ -170,19 +216,35 @@ class TextLayer:
         for run in range(runs):
             raw.FPDFText_GetRect(self._handle, run, left, top, right, bottom)
             begins, ends = frame.extent((left.value, bottom.value, right.value, top.value))
-            if abs(begins - reached) > GAP * line.size:
+            if abs(begins - reached) > 1.2 * _SPACE * line.size:
                 return False
             reached = ends
         return True
+
+    def _walls(self, line: Piece, frame: Frame) -> list[float]:
+        return self._rules[frame].walls(line.left, line.right, line.y - 0.3 * line.size)
+
+    def _ends_in_a_cell(self, line: Piece, end: int, frame: Frame) -> bool:
+        """A long label hides the gap before its figure in the width of the line."""
+        label, _, last = line.text.rpartition(" ")
+        if not label or not FIGURE.fullmatch(last):
+            return False
+        before, after = self.box(end - len(last) - 2), self.box(end - len(last))
+        return frame.extent(after)[0] - frame.extent(before)[1] > _SPACE * line.size
 
     def _word_by_word(self, line: Piece, start: int, end: int, frame: Frame) -> list[Piece]:
         letters = list(line.text)
         for index in self._raised_figures(start, end, line.size, frame):
             letters[index - start] = letters[index - start].translate(SUPERSCRIPTS)
         pieces: list[Piece] = []
+        spans: list[tuple[int, int]] = []
+        walls = self._walls(line, frame)
         for first, stop, left, right in self._words(start, end, line.size, frame):
             word = "".join(letters[first - start : stop - start])
-            if pieces and -2 * line.size < left - pieces[-1].right < GAP * line.size:
+            reached = pieces[-1].right if pieces else -math.inf
+            near = -2 * line.size < left - reached < _SPACE * line.size
+            if near and not any(reached - 1 < wall < left + 1 for wall in walls):
+                spans[-1] = spans[-1][0], stop
                 pieces[-1].text += " " + word
                 pieces[-1].right = max(right, pieces[-1].right)
             else:
@@ -190,6 +252,9 @@ class TextLayer:
                 if abs(y - line.y) < 0.5 * line.size and not word.isdecimal():
                     y = line.y  # A footnote's mark, though, is known by its height.
                 pieces.append(Piece(word, left, max(left, right), y, line.size))
+                spans.append((first, stop))
+        for piece, span in zip(pieces, spans, strict=True):
+            piece.style = self._style(*span)
         return pieces
 
     def _words(
@@ -222,6 +287,16 @@ class TextLayer:
     def _glyphs(self, start: int, end: int, frame: Frame) -> Iterator[bidi.Glyph]:
         for index in range(start, end):
             yield bidi.Glyph(*frame.extent(self.box(index)), self.text[index])
+
+
+class _RulesByFrame(dict[Frame, Rules]):
+    """Most pages are only ever seen from one side."""
+
+    def __init__(self, boxes: list[Box]) -> None:
+        self._boxes = boxes
+
+    def __missing__(self, frame: Frame) -> Rules:
+        return self.setdefault(frame, Rules.of(self._boxes, frame))
 
 
 @lru_cache  # A document has few sizes and directions.

@@ -64,7 +64,7 @@ def test_a_title_drawn_last_is_read_first(path):
 @pytest.mark.parametrize("by_row", [False, True])
 def test_table_rows_stay_together(path, by_row):
     content = read(pdf(path, grid(FIGURES, (72, 300, 400), by_row)))
-    assert content.text.split("\n") == [" ".join(row) for row in FIGURES]
+    assert content.text.split("\n") == [" | ".join(row) for row in FIGURES]
 
 
 def test_cells_parted_by_letter_spacing_are_not_one_number(path):
@@ -79,7 +79,7 @@ def test_a_wrapped_cell_stays_in_its_row(path):
         draw_lines(canvas, ["Payroll"], y=670)
         draw_lines(canvas, ["$90"], x=300, y=670)
 
-    assert read(pdf(path, page)).text == "Audit of the annual accounts $400\nPayroll $90"
+    assert read(pdf(path, page)).text == "Audit of the annual accounts | $400\nPayroll | $90"
 
 
 def test_a_clause_keeps_its_hanging_number(path):
@@ -99,7 +99,7 @@ def test_rotated_pages(path, drawn, shown):
         grid(FIGURES, (-200, 0, 100), by_row=True, top=50)(canvas)
 
     edit(pdf(path, page), lambda writer: writer.pages[0].rotate(shown))
-    assert read(path).text.split("\n") == [" ".join(row) for row in FIGURES]
+    assert read(path).text.split("\n") == [" | ".join(row) for row in FIGURES]
 
 
 def test_running_heads_are_given_once_and_interrupt_no_sentence(path):
