@@ -195,6 +195,12 @@ class Store:
         with self._reading(document) as query:
             return int(query("SELECT stride FROM documents WHERE id = ?", document.id)[0]["stride"])
 
+    def revision(self, document: Document) -> tuple[object, ...]:
+        """Changes when a document is read again or cut anew, which its id does not."""
+        with self._reading(document) as query:
+            sql = "SELECT checksum, stride, windows FROM documents WHERE id = ?"
+            return tuple(query(sql, document.id)[0])
+
     def windows(self, document: Document) -> list[Span]:
         with self._reading(document) as query:
             return stored_windows(query, document.id)
