@@ -12,8 +12,9 @@ from fovea.ingest.parsers.source import Source
 from fovea.ingest.records import Content
 from fovea.progress import OnProgress, ignore_progress
 
-__all__ = ["SUFFIXES", "read"]
+__all__ = ["SUFFIXES", "VERSION", "read"]
 
+VERSION = 2  # Raise it in a release that reads files better, and stored ones are read again.
 SUFFIXES = frozenset(FORMATS)
 
 
