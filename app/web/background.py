@@ -26,9 +26,10 @@ class Background:
         self.state: Literal["loading", "ready", "failed"] = "loading"
         self.model: str | None = None
         self.model_error: str | None = None
+        self.arriving: str | None = None  # the model that is being switched to
         self.meter: Meter | None = None  # of the document being condensed
         self.finished: dict[Document, str | None] = {}  # each with its failure, if it had one
-        self._library = library
+        self._library, self._loading = library, threading.Lock()
         self._news, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="fovea-background", daemon=True)
 
@@ -45,15 +46,31 @@ class Background:
         self.finished.pop(document, None)
         self._news.set()
 
+    def use(self, model: str) -> None:
+        """Switch models, and condense for the new one. Until it is loaded, the old one answers."""
+        with self._loading:
+            self.arriving = model
+            self._news.set()
+            try:
+                self.model, self.model_error, self.state = self._library.use(model), None, "ready"
+                self.finished.clear()
+            finally:
+                self.arriving = None
+                self._news.set()
+
     def _run(self) -> None:
         while not self._stopping.is_set():
-            if self.state != "ready":
-                self._load()
-                continue
-            self._news.clear()
-            if document := self._next():
+            with self._loading:
+                self._news.clear()
+                if self.state != "ready":
+                    self._load()
+            if self._stopping.is_set():
+                return
+            if self.state == "failed":
+                self._news.wait(_RETRY_MODEL_S)
+            elif document := self._next():
                 self._condense(document)
-            elif not self._stopping.is_set():
+            else:
                 self._news.wait(_LOOK_EVERY_S)
 
     def _load(self) -> None:
@@ -61,7 +78,6 @@ class Background:
             self.model, self.model_error, self.state = self._library.load(), None, "ready"
         except Exception as error:
             self.model_error, self.state = sentence(error), "failed"
-            self._stopping.wait(_RETRY_MODEL_S)
 
     def _next(self) -> Document | None:
         """The shortest first, so that a letter does not queue behind a book."""

@@ -36,8 +36,9 @@ class Chat:
 
         def start(documents: list[Document], progress: OnProgress) -> Iterator[Event]:
             nonlocal conversation
+            conversation = self._conversation(draft.conversation)
             whole = len(documents) == len(self._library.documents())
-            conversation = self._conversation(draft.conversation, None if whole else documents)
+            conversation.set_documents(None if whole else documents)
             names = {document.name for document in documents}
             pinned = [pin for pin in draft.pinned if pin[0] in names]
             return conversation.stream(
@@ -75,9 +76,9 @@ class Chat:
             raise UsageError("No document is chosen. Tick at least one in the library.")
         return [] if ticked == ids else ticked
 
-    def _conversation(self, id: str | None, documents: list[Document] | None) -> Conversation:
+    def _conversation(self, id: str | None) -> Conversation:
         if id is None or all(saved.id != id for saved in self._library.conversations()):
-            return self._library.chat(documents)
+            return self._library.chat()
         with self._opening:
             return self._open.get(id) or self._library.resume(id)
 

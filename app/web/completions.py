@@ -16,6 +16,7 @@ from fovea.web import chores, replies, wording
 from fovea.web.service import Service
 
 WHOLE_LIBRARY = "fovea"
+_LONGEST = 4096  # tokens in an answer, for all of which memory is set aside
 _INSTRUCTING = ("system", "developer")
 
 
@@ -98,7 +99,7 @@ class Chat(BaseModel):
 
 def _clamped(max_tokens: int, library: Library) -> int:
     """Clients ask for a whole context's worth, which would leave no room for the passages."""
-    return min(max_tokens, max(library.settings.max_tokens, 1024))
+    return min(max_tokens, (library.context_length or _LONGEST) // 2, _LONGEST)
 
 
 class _Completion:

@@ -66,14 +66,10 @@ def sheet(library: Library, place: Place) -> Sheet:
 
 def outline(library: Library, document: Document) -> list[Element]:
     """The entries that have a name, down to the deepest level that keeps the list short."""
-    entries = [each for each in _elements(library, document) if each.label or each.title]
+    entries = [each for each in library.outline(document) if each.label or each.title]
     levels = sorted(each.level for each in entries)
     deepest = max(levels[_OUTLINE] - 1, levels[0]) if len(levels) > _OUTLINE else math.inf
     return [each for each in entries if each.level <= deepest]
-
-
-def _elements(library: Library, document: Document) -> list[Element]:
-    return []
 
 
 def heading_at(library: Library, document: Document, page: int, start: int) -> Place:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fovea.answers import Answer, Citation
 from fovea.web.failures import reworded
 
+_UNQUOTED = "No sentence in the documents supports this. Treat it with care."
 _SOURCES, _NEAREST, _NOTES = _HEADINGS = (
     "\n\nSources:\n",
     "\n\nNearest passages, which may not bear on it:\n",
@@ -22,12 +23,8 @@ def certainty(answer: Answer) -> str:
 
 
 def warnings(answer: Answer) -> list[str]:
-    found = []
-    if answer.status == "answered" and not answer.citations:
-        found.append("No sentence in the documents supports this. Treat it with care.")
-    if answer.finish_reason == "length":
-        found.append("The answer reached its length limit, and may be incomplete.")
-    return [*found, *map(reworded, answer.notes)]
+    unquoted = answer.status == "answered" and not answer.citations
+    return [_UNQUOTED] * unquoted + [reworded(warning) for warning in answer.warnings]
 
 
 def appendix(answer: Answer) -> str:
