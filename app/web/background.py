@@ -1,6 +1,8 @@
 """The thread that loads the model and then condenses whatever the library holds."""
 
 import threading
+import time
+from contextlib import suppress
 from typing import Literal
 
 from fovea.errors import FoveaError
@@ -30,6 +32,9 @@ class Background:
         self.meter: Meter | None = None  # of the document being condensed
         self.finished: dict[Document, str | None] = {}  # each with its failure, if it had one
         self._library, self._loading = library, threading.Lock()
+        self._condensed: dict[Document, int] = {}  # windows, when each was finished
+        self._waiting: list[Document] = []  # the next one last
+        self._looked_at = 0.0
         self._news, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="fovea-background", daemon=True)
 
@@ -61,6 +66,8 @@ class Background:
     def _run(self) -> None:
         while not self._stopping.is_set():
             with self._loading:
+                if self._news.is_set() or time.monotonic() - self._looked_at > _LOOK_EVERY_S:
+                    self._waiting = []
                 self._news.clear()
                 if self.state != "ready":
                     self._load()
@@ -81,13 +88,22 @@ class Background:
 
     def _next(self) -> Document | None:
         """The shortest first, so that a letter does not queue behind a book."""
-        try:
-            documents = set(self._library.documents())
-        except FoveaError:
-            return None  # Whoever uses the library is told why.
-        for gone in set(self.finished) - documents:
+        if not self._waiting:
+            with suppress(FoveaError, OSError):  # Whoever uses the library is told why.
+                self._waiting = sorted(self._unfinished(), key=lambda d: -d.characters)
+            self._looked_at = time.monotonic()
+        return self._waiting.pop() if self._waiting else None
+
+    def _unfinished(self) -> set[Document]:
+        documents = set(self._library.documents())
+        for gone in self._condensed.keys() - documents:
+            del self._condensed[gone]
             self.finished.pop(gone, None)
-        return min(documents - set(self.finished), key=lambda d: d.characters, default=None)
+        if documents <= set(self.finished):  # Memory may have been cleared or lost since.
+            for document, count in self._condensed.items():
+                if self._library.condensed(document) < count:
+                    self.finished.pop(document, None)
+        return documents - set(self.finished)
 
     def _condense(self, document: Document) -> None:
         meter = self.meter = Meter(document.name)
@@ -107,4 +123,5 @@ class Background:
         finally:
             self.meter = None
         if not self._news.is_set():  # or it may have been removed and added again meanwhile
+            self._condensed[document] = self._library.condensed(document)
             self.finished[document] = failure
