@@ -21,6 +21,7 @@ class Question:
     documents: Documents = None
     pinned: Sequence[tuple[str, int]] = ()  # document names and window indices to keep sharp
     instructions: str = ""  # for the model, beside those of the settings
+    history: Sequence[tuple[str, str]] = ()  # earlier questions and their answers
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,8 @@ class Conversation:
         # What was said about other documents would be repeated, and cited to these.
         names = {document.name for document in scope}
         saved = [turn for turn in self.turns if _is_about(turn.answer, names)]
+        while saved and saved[-1].question == question:  # It is asked again, for a fresh answer.
+            saved.pop()
         self._history.exchanges = [
             (turn.answer.route.question or turn.question, turn.answer.text)
             for turn in saved

@@ -207,10 +207,8 @@ class Library:
         `history` holds earlier questions and answers, for callers that keep their own.
         """
         self.settings.override(**options)  # A bad option is refused before a file is added.
-        request = self._request(Question(question, documents, pinned), progress, password)
-        earlier = [asked for asked, _ in history]
-        request = replace(request, earlier=earlier, history=History(history))
-        return self._stream(request, progress, options)
+        asked = Question(question, documents, pinned, history=history)
+        return self._stream(self._request(asked, progress, password), progress, options)
 
     def ask_many(
         self,
@@ -318,7 +316,10 @@ class Library:
     ) -> Request:
         self._store.limits.check_question(question.text)
         documents = self._select(question.documents, progress, for_model=True, password=password)
-        return Request(question.text, documents, question.pinned)
+        earlier = [asked for asked, _ in question.history]
+        return Request(
+            question.text, documents, question.pinned, earlier, History(question.history)
+        )
 
     def _select(
         self,

@@ -1,8 +1,9 @@
 import pytest
 
+from fovea import Settings
 from fovea.errors import FoveaError
-from fovea.qa.follow_ups import in_full
 from fovea.qa.history import History
+from fovea.qa.routing import Request, route
 from tests import tiny
 
 CUSTOMER = "The customer terminates with ninety days of warning."
@@ -37,7 +38,8 @@ def test_a_follow_up_retrieves_with_the_question_before(library, contract):
     ],
 )
 def test_only_a_follow_up_leans_on_the_last_whole_question(question, expected):
-    assert in_full(question, ["What is the rent?", "Who pays?", "And in May?"])[0] == expected
+    request = Request(question, [], earlier=["What is the rent?", "Who pays?", "And in May?"])
+    assert route(request, Settings())[0].question == expected
 
 
 def test_earlier_turns_reach_the_model(library, contract):
@@ -92,3 +94,36 @@ def test_removing_mere_background_keeps_the_answer(library, contract, tmp_path):
     library.remove("zoo.txt")
     assert chat.turns[0].answer.text == answer.text
     assert "zoo.txt" not in repr(chat.turns)
+
+
+@pytest.mark.parametrize("removed", [False, True])
+def test_turns_about_documents_out_of_scope_never_reach_the_model(
+    library, contract, tmp_path, removed
+):
+    (tmp_path / "other.txt").write_text("The supplier terminates with a week of warning.")
+    other, question = library.add(tmp_path / "other.txt"), "How does the supplier terminate?"
+    chat = library.chat()
+    chat.ask("When does the supplier terminate?", documents=contract, decline=False)
+    if removed:
+        library.remove(contract)
+    answer = chat.ask(question, documents=other, logprobs=True)
+    assert answer.logprobs == library.ask(question, other, logprobs=True).logprobs
+
+
+def test_a_question_that_is_asked_again_is_not_shown_its_last_answer(library, contract):
+    chat = library.chat(contract)
+    first, again = (chat.ask("Who terminates?", logprobs=True, decline=False) for _ in range(2))
+    assert again.logprobs == first.logprobs
+
+
+def test_the_route_is_in_the_json(library, contract):
+    history = [("Can the customer terminate?", "Yes")]
+    answer = library.ask("And the supplier?", history=history)
+    expected = {"kind": "follow_up", "question": "Can the supplier terminate?"}
+    assert answer.to_json()["route"] == expected
+
+
+def test_a_warning_travels_into_the_export(library, contract):
+    chat = library.chat(contract)
+    chat.ask("Who terminates?", budget=10, decline=False)
+    assert "did not fit" in chat.to_markdown()

@@ -21,13 +21,13 @@ def reply(library, tmp_path, monkeypatch):
     library.add(tmp_path / "lease.txt")
     advance = SingleGeneration.advance
 
-    def ask(question, text):
+    def ask(question, text, **options):
         def scripted(search, logits):
             script = [*search.chat.encode(text), 2]
             advance(search, torch.eye(448)[script[len(search.running[0])]][None])
 
         monkeypatch.setattr(SingleGeneration, "advance", scripted)
-        _, *pieces, answer = library.stream(question, max_tokens=200)
+        _, *pieces, answer = library.stream(question, max_tokens=200, **options)
         assert "".join(pieces) == answer.text
         return answer
 
@@ -63,7 +63,7 @@ def test_a_refusal_offers_the_nearest_sentences_and_cites_none(reply, text):
 
 def test_a_figure_that_the_quote_lacks_is_pointed_out(reply):
     assert not reply("How much is the deposit?", "1250 pounds").notes
-    assert "Check it" in reply("How much is the deposit?", "1,350 pounds").notes[0]
+    assert "Check it" in reply("How much is the deposit?", "1,350 pounds", decline=False).notes[0]
 
 
 def test_an_answer_with_no_word_in_the_document_is_not_passed_on(reply):

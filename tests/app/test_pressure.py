@@ -21,10 +21,10 @@ def limit(monkeypatch):
     forward = Network.forward
 
     def set_limit(slots):
-        def limited(network, hidden, feeds, adapter=None):
+        def limited(network, hidden, feeds, adapter=None, **options):
             if sum(feed.reach for feed in feeds) > slots:
                 raise torch.OutOfMemoryError("CUDA out of memory.")
-            return forward(network, hidden, feeds, adapter)
+            return forward(network, hidden, feeds, adapter, **options)
 
         monkeypatch.setattr(Network, "forward", limited)
 

@@ -4,13 +4,16 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib import resources
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Literal
 from urllib.parse import unquote
 
 from fovea.errors import DocumentError
+from fovea.ingest import parsers
+from fovea.ingest.limits import Limits
 from fovea.paths import expanded
 from fovea.research.evaluation.rows import Row, read_json, read_json_lines, read_text
 
@@ -29,6 +32,8 @@ class Item:
     evidence: tuple[tuple[int, int], ...] = ()  # character spans of the document
     options: tuple[str, ...] = ()  # of a multiple-choice question
     gold: int | None = None  # the right option, from 0
+    history: tuple[tuple[str, str], ...] = ()  # earlier questions and their answers
+    beside: tuple[str, ...] = ()  # other documents that it is asked of too
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +41,13 @@ class QuestionSet:
     name: str
     texts: dict[str, str]  # by document name
     items: tuple[Item, ...]
+    files: dict[str, Path] = field(default_factory=dict)  # of documents that are not docs/*.txt
 
     def only(self, split: Split) -> "QuestionSet":
         texts = {name: text for name, text in self.texts.items() if split_of(name) == split}
-        return QuestionSet(self.name, texts, tuple(i for i in self.items if i.document in texts))
+        items = tuple(item for item in self.items if item.document in texts)
+        others = {name: self.texts[name] for item in items for name in item.beside}
+        return QuestionSet(self.name, texts | others, items, self.files)
 
 
 def split_of(document: str) -> Split:
@@ -54,7 +62,7 @@ def is_question_set(path: Path) -> bool:
 
 
 def read_questions(path: Path) -> QuestionSet:
-    """SQuAD's own JSON, or a folder with docs/*.txt, questions.jsonl and unanswerable.jsonl.
+    """SQuAD's own JSON, or a folder with documents, questions.jsonl and unanswerable.jsonl.
 
     The last is optional.
     """
@@ -64,14 +72,33 @@ def read_questions(path: Path) -> QuestionSet:
         items = _distinct(_squad_items(read_json(path), texts))
         return QuestionSet(path.stem, texts, items)
     texts = {file.name: read_text(file) for file in sorted(path.glob("docs/*.txt"))}
-    if not texts:
+    if not texts and not (path / "questions.jsonl").exists():
         raise DocumentError(
-            f"{path} has no docs/*.txt. Give a folder with those and questions.jsonl, "
+            f"{path} has no docs/*.txt. Give a folder with documents and questions.jsonl, "
             "or a JSON file in SQuAD's format."
         )
-    files = [path / "questions.jsonl", *path.glob("unanswerable.jsonl")]
-    rows = (row for file in files for row in read_json_lines(file))
-    return QuestionSet(path.resolve().name, texts, _distinct((r, _item(r, texts)) for r in rows))
+    lists = [path / "questions.jsonl", *path.glob("unanswerable.jsonl")]
+    rows = [row for file in lists for row in read_json_lines(file)]
+    named = {name: row for row in reversed(rows) for name in _documents(row) if name not in texts}
+    files = {name: _file(row, name, path) for name, row in named.items()}
+    limits = Limits.from_environment()
+    texts |= {name: parsers.read(file, limits=limits).text for name, file in files.items()}
+    items = _distinct((row, _item(row, texts)) for row in rows)
+    return QuestionSet(path.resolve().name, texts, items, files)
+
+
+def _documents(row: Row) -> list[str]:
+    several = isinstance(row.values.get("document"), list) and row.values["document"]
+    return row.list_of(str, "document") if several else [row.text("document")]
+
+
+def _file(row: Row, name: str, folder: Path) -> Path:
+    """In docs/ or the set's folder, in files/ beside it, or among Fovea's samples."""
+    samples = Path(str(resources.files("fovea.assets")))
+    for place in (folder / "docs", folder, folder.resolve().parent / "files", samples):
+        if os.path.isfile(place / name):  # noqa: PTH113 (this never raises)
+            return place / name
+    raise row.fault(f"there is no docs/{name}")
 
 
 def _distinct(found: Iterable[tuple[Row, Item]]) -> tuple[Item, ...]:
@@ -83,16 +110,26 @@ def _distinct(found: Iterable[tuple[Row, Item]]) -> tuple[Item, ...]:
 
 
 def _item(row: Row, texts: dict[str, str]) -> Item:
-    document = row.text("document")
-    if document not in texts:
-        raise row.fault(f"there is no docs/{document}")
+    document, *beside = _documents(row)
     options = tuple(row.list_of(str, "options")) if row.has("options") else ()
     gold = row.number("gold") if options else None
     if gold is not None and not 0 <= gold < len(options) <= len(ascii_uppercase):
         raise row.fault('"gold" must count from 0 into at most 26 "options"')
     answers = row.list_of(str, "answers") if gold is None else [options[gold]]
-    evidence = evidence_of(row, len(texts[document]))
-    return Item(_id(row), document, row.text("question"), tuple(answers), evidence, options, gold)
+    evidence = evidence_of(row, len(texts[document])) or _phrase(row, texts[document])
+    turns = row.list_of(list, "history") if row.has("history") else []
+    if any(list(map(type, turn)) != [str, str] for turn in turns):
+        raise row.fault('each turn of "history" must be a question and its answer')
+    asked = _id(row), document, row.text("question"), tuple(answers)
+    return Item(*asked, evidence, options, gold, tuple((q, a) for q, a in turns), tuple(beside))
+
+
+def _phrase(row: Row, text: str) -> tuple[tuple[int, int], ...]:
+    """Wherever the text has the words of "evidence", whatever stands between them."""
+    phrase = row.values.get("evidence")
+    letters = re.findall(r"[^\W_]", phrase) if isinstance(phrase, str) else []
+    found = re.finditer(r"[\W_]*".join(letters), text, re.IGNORECASE) if letters else ()
+    return tuple(match.span() for match in found)
 
 
 def _id(row: Row) -> str:

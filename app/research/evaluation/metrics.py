@@ -16,6 +16,7 @@ _LETTER = re.compile(
     r"\W*(?i:(?:the )?(?:right |correct )?(?:answer|option)(?: is)?\W*)*"
     r"([A-Z])(?:[.):]| is (?:right|correct)|\W*$)"
 )
+_MOST = 0.6
 _RESAMPLES = 10_000
 
 
@@ -43,6 +44,16 @@ def contains(reply: str, answers: Sequence[str]) -> bool:
     """Whether the reply has all of an answer's words in a row."""
     said = f" {' '.join(words(reply))} "
     return any(f" {' '.join(gold)} " in said for gold in map(words, answers) if gold)
+
+
+def is_right(reply: str, answers: Sequence[str]) -> bool:
+    """Whether the reply holds an answer, or most of its words. A wrong yes or no is never right."""
+    said = words(reply)
+    verdicts = {gold[0] for gold in map(words, answers) if gold in (["yes"], ["no"])}
+    if verdicts and said[:1] in (["yes"], ["no"]):
+        return said[0] in verdicts
+    golds = [Counter(words(answer)) for answer in answers if words(answer) not in (["yes"], ["no"])]
+    return any((Counter(said) & gold).total() > _MOST * gold.total() for gold in golds)
 
 
 def chosen(reply: str, options: Sequence[str]) -> int | None:

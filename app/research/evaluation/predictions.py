@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fovea.answers import Answer, Question
 from fovea.errors import ModelError
 from fovea.ingest.parsers.content import clean
 from fovea.library import Library
 from fovea.progress import Progress
+from fovea.research.evaluation.datasets import QuestionSet
 from fovea.research.evaluation.journal import Journal, Record, digest
 from fovea.research.evaluation.provenance import answer_key
 from fovea.research.evaluation.sample import Case
@@ -24,9 +26,11 @@ TOO_LONG = "too_long"  # the status of a question whose document `full` cannot r
 class Stored:
     """One of a question set's texts, in a library."""
 
-    def __init__(self, library: Library, name: str, text: str) -> None:
+    def __init__(self, library: Library, name: str, text: str, file: Path | None = None) -> None:
         self._library, self._source = library, text
-        self.document = add_text(library, name, text)
+        self.document = (
+            library.add(file, condense=False, name=name) if file else add_text(library, name, text)
+        )
         passages = (library.passage(self.document, i) for i in range(self.document.windows))
         self.windows = [(passage.start, passage.end) for passage in passages]
         self._printed = [match.start() for match in re.finditer(r"\S", library.text(self.document))]
@@ -51,18 +55,18 @@ class Predictor:
     condense: bool = True
 
     def predict(
-        self, system: System, cases: Sequence[Case], texts: Mapping[str, str]
+        self, system: System, cases: Sequence[Case], questions: QuestionSet
     ) -> dict[Case, Record]:
         library, settings = self.workspace.library(system.settings), system.settings
-        names = dict.fromkeys(case.document for case in cases)
-        stored = {name: Stored(library, name, texts[name]) for name in names}
+        stored = store_documents(library, cases, questions)
         recipe = answer_key(settings), system.condenses and self.condense
         keys: dict[Case, str] = {}
         pending: dict[tuple[str, bool], list[Case]] = defaultdict(list)
         for case in cases:
             home = stored[case.document]
             found = home.search(case.question, settings.top_k)
-            keys[case] = digest(recipe, home.document.id, case.question, found)
+            asked = case.question, case.item.history, case.item.beside
+            keys[case] = digest(recipe, home.document.id, asked, found)
             if keys[case] not in self.journal:
                 pending[case.document, case.is_choice].append(case)
 
@@ -77,12 +81,24 @@ class Predictor:
             asking = replace(settings, wait=0, decline=settings.decline and not is_choice)
             for batch in (group[first : first + size] for first in range(0, len(group), size)):
                 self.workspace.progress(Progress(f"Asking {system.name}", done, total))
-                questions = [Question(case.question, home.document) for case in batch]
-                for case, answer in zip(batch, ask(library, questions, asking), strict=True):
+                answers = ask(library, [_question(case, stored) for case in batch], asking)
+                for case, answer in zip(batch, answers, strict=True):
                     self.journal[keys[case]] = _about(system, case) | _record(answer, home, asking)
                 done += len(batch)
         self.workspace.progress(Progress(f"Asking {system.name}", total, total))
         return {case: self.journal[key] for case, key in keys.items()}
+
+
+def store_documents(
+    library: Library, cases: Sequence[Case], questions: QuestionSet
+) -> dict[str, Stored]:
+    names = dict.fromkeys(name for case in cases for name in (case.document, *case.item.beside))
+    return {n: Stored(library, n, questions.texts[n], questions.files.get(n)) for n in names}
+
+
+def _question(case: Case, stored: Mapping[str, Stored]) -> Question:
+    documents = [stored[name].document for name in (case.document, *case.item.beside)]
+    return Question(case.question, documents, history=case.item.history)
 
 
 def ask(
@@ -113,11 +129,13 @@ def _about(system: System, case: Case) -> Record:
 def _record(answer: Answer | None, home: Stored, settings: Settings) -> Record:
     if answer is None:
         return {"status": TOO_LONG}
-    sharp = (w.index for w in answer.memory.windows if w.ratio and w.ratio <= settings.low_ratio)
+    own = (window for window in answer.memory.windows if window.document == home.document.name)
+    sharp = (w.index for w in own if w.ratio and w.ratio <= settings.low_ratio)
     return {
         "status": answer.status,
         "answer": answer.text,
         "quotes": [(citation.start, citation.end) for citation in answer.citations],
         "retrieved": [home.windows[index] for index in sharp],
         "slots": answer.memory.slots,
+        "confidence": answer.confidence,
     }

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from statistics import fmean
 
+from fovea.answers import UNSURE_BELOW
 from fovea.research.evaluation import metrics
 from fovea.research.evaluation.datasets import QuestionSet
 from fovea.research.evaluation.journal import Record
-from fovea.research.evaluation.predictions import TOO_LONG, Predictor, Span, Stored
+from fovea.research.evaluation.predictions import TOO_LONG, Predictor, Span, store_documents
 from fovea.research.evaluation.provenance import model_name
 from fovea.research.evaluation.sample import Case, Sample
 from fovea.research.evaluation.systems import System
 from fovea.settings import Settings
 
 Scores = dict[str, float]  # by measure; one that does not apply to a question is absent
-_COMPARED = ("f1", "exact", "contains", "choice", "missed_f1", "missed_contains")
-_RIGHT_F1 = 0.5
+_COMPARED = ("right", "f1", "exact", "contains", "choice", "missed_f1", "missed_contains")
 
 
 def evaluate(
@@ -30,11 +30,11 @@ def evaluate(
 ) -> Record:
     """Each system's mean scores, and its paired differences from the systems named `against`."""
     cases = sample.draw(questions)
-    evidence, missed = _locate(predictor, cases, questions.texts, base)
+    evidence, missed = _locate(predictor, cases, questions, base)
     scores: dict[str, dict[Case, Scores]] = {}
     summaries = {}
     for system in systems:
-        records = predictor.predict(system, _share(system, cases, full_limit), questions.texts)
+        records = predictor.predict(system, _share(system, cases, full_limit), questions)
         scored = scores[system.name] = {
             case: _score(system, case, record, evidence[case], case in missed)
             for case, record in records.items()
@@ -64,11 +64,11 @@ def evaluate(
 
 
 def _locate(
-    predictor: Predictor, cases: Sequence[Case], texts: Mapping[str, str], base: Settings
+    predictor: Predictor, cases: Sequence[Case], questions: QuestionSet, base: Settings
 ) -> tuple[dict[Case, list[Span]], set[Case]]:
     """Each case's evidence in the stored text, and the cases where BM25 finds none of it."""
     library = predictor.workspace.library(base)
-    stored = {name: Stored(library, name, texts[name]) for name in {c.document for c in cases}}
+    stored = store_documents(library, cases, questions)
     evidence: dict[Case, list[Span]] = {}
     missed = set()
     for case in cases:
@@ -91,7 +91,7 @@ def _score(
 ) -> Scores:
     item, declined = case.item, record["status"] == "not_found"
     if case.kind != "answerable":
-        return {f"declined_{case.kind}": declined}
+        return {f"declined_{case.kind}": declined} | _verdict(record, declined)
     reply = "" if declined else record["answer"]
     scores: Scores = {"declined": declined}
     if not declined:
@@ -102,13 +102,23 @@ def _score(
         scores["f1"] = metrics.f1(reply, item.answers)
         scores["exact"] = metrics.exact(reply, item.answers)
         scores["contains"] = metrics.contains(reply, item.answers)
-        right = bool(scores["contains"]) or scores["f1"] >= _RIGHT_F1
+        right = metrics.is_right(reply, item.answers)
         if missed:
             scores |= {"missed_f1": scores["f1"], "missed_contains": scores["contains"]}
     if evidence and system.reads:
         scores["recall"] = _overlap(record["retrieved"], evidence)
         if right:
             scores["citation"] = _overlap(record["quotes"], evidence)
+    return scores | _verdict(record, bool(right))
+
+
+def _verdict(record: Record, right: bool) -> Scores:
+    """Whether the reply is right, and how that goes with its confidence if it has one."""
+    scores: Scores = {"right": right}
+    if (confidence := record.get("confidence")) is not None:
+        scores["sure"] = confidence >= UNSURE_BELOW
+        if scores["sure"]:
+            scores["right_if_sure"] = right
     return scores
 
 

@@ -7,6 +7,9 @@ from fovea.research.evaluation.journal import Record
 
 _ABSENT = "–"
 _MEASURES = {
+    "right": "Right",
+    "sure": "Sure",
+    "right_if_sure": "Right if sure",
     "f1": "F1",
     "exact": "Exact",
     "contains": "Contains",

@@ -1,0 +1,188 @@
+"""What is checked, completed and worked out, with the model's words chosen by the test."""
+
+import random
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+
+import fovea
+from fovea.qa.abstain import NOT_FOUND, refuses
+from fovea.qa.calculator import evaluate
+from fovea.qa.facts import Facts
+from fovea.qa.generation import Reply
+from fovea.qa.pipeline import Pipeline
+from tests import tiny
+
+REPORT = """Harbour Mills filed this report on September 21, 2031. Its auditor is Quill & Roe.
+
+Sales by product (in millions, except per share amounts):
+
+Product | 2031 | 2030
+Flour | $1,480 | $1,200
+Bran | 310 | 350
+Dividend per share | $2.10 | $1.90
+
+The mill may be closed in these cases:
+(a) a flood reaches the yard;
+(b) the harvest fails twice; or
+(c) an inspector orders it.
+
+Staff may not sleep on the premises. A crate holds 35 sacks. A sack costs $12.
+"""
+
+
+@pytest.fixture
+def written(tmp_path, monkeypatch):
+    """Ask about a text, and have the model write each reply in turn, a character a step."""
+
+    def ask(question, *replies, text=REPORT, by_reader=False, **options):
+        script = iter(replies)
+
+        def reply(pipeline, retrieval, *rest):
+            ask.retrievals.append(retrieval)
+            whole = next(script, replies[-1])
+            yield from (Reply(whole[:end], by_reader) for end in range(len(whole)))
+            yield Reply(whole, by_reader, finish="end")
+
+        monkeypatch.setattr(Pipeline, "_reply", reply)
+        ask.retrievals = []
+        (tmp_path / "report.txt").write_text(text)
+        unused = {"endpoint": "localhost", "model": "scripted", "rerank": False}
+        with fovea.Library(tmp_path / "library", **unused) as library:
+            library.add(tmp_path / "report.txt", condense=False)
+            _, *ask.pieces, answer = library.stream(question, **options)
+            for each in answer.citations:
+                assert library.text(each.document, each.start, each.end) == each.quote
+        assert "".join(ask.pieces) == answer.text
+        return answer
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Not specified.", True),
+        ("The fine is not mentioned in the provided text.", True),
+        ("The passages do not explicitly state the fee.", True),
+        ("The text does not give the fee, but it mentions a deposit.", True),
+        ("Not specified in the main text, but Schedule 2 sets 30 days", False),
+        ("The tenant is not given a parking space.", False),
+        ("Not later than 30 days after delivery.", False),
+        ("No. Pets are not included in the lease.", False),
+    ],
+)
+def test_a_refusal_is_told_from_an_answer(text, expected):
+    assert refuses(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "supported"),
+    [
+        ("September 21, with 12 copies", "September 12", False),
+        ("the 21st day of September", "Sept. 21", True),
+        ("within sixty-five days", "65 days", True),
+        ("31,862", "$31.9 billion", True),
+        ("31,862", "$32.9 billion", False),
+        ("1 250,50 euros or 1,250.00", "1250", True),
+        ("clause 3.5.3", "See 3.5.4", False),
+        ("floods and fires", "They are: 1. floods, 2. fires", True),
+        ("signed by Okafor", "It was signed by Lindqvist.", False),
+    ],
+)
+def test_facts_are_compared_by_value(source, text, supported):
+    assert (Facts.of(source).first_unsupported(text) is None) == supported
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("When was the report filed?", "It was filed on September 12, 2031."),
+        ("Who is the auditor?", "The auditor is Deloitte."),
+        ("What were flour sales in 2027?", "$1,480"),
+        ("What do a crate's sacks cost in total?", "35 × $14"),
+    ],
+)
+def test_a_fact_that_the_source_lacks_is_not_stated(written, question, text):
+    answer = written(question, text)
+    assert (answer.status, answer.text) == ("not_found", NOT_FOUND)
+    assert answer.notes and answer.nearest
+
+
+def test_a_long_answer_streams_up_to_its_first_invention(written):
+    true = "Harbour Mills filed this report on September 21, 2031. Its auditor is Quill & Roe."
+    answer = written("Who filed the report?", f"{true} They were paid 40,000 for the work.")
+    assert answer.text == f"{true} They were paid […]"
+    assert sum(map(bool, written.pieces)) > 3 and "left out" in answer.notes[0]
+
+
+def test_a_second_look_reads_more_windows_sharply(written):
+    text = f"{tiny.prose(40)}\n\nThe boiler, the boiler.\n\n{tiny.prose(40, 1)}"
+    text += f"\n\nA boiler costs 640 euros.\n\n{tiny.prose(40, 2)}"
+    answer = written("Boiler?", "640 euros", text=text, top_k=1)
+    first, second = written.retrievals
+    assert first.sharp < second.sharp and answer.citations[0].quote == "A boiler costs 640 euros."
+    assert written("Boiler?", "640 euros", text=text, top_k=1, second_look=0).text == NOT_FOUND
+
+
+def test_a_figure_from_a_table_has_its_scale_and_its_headings(written):
+    answer = written("What were flour sales in 2030?", "They were $1,200 in 2030.")
+    assert answer.text == "They were $1,200 million in 2030."
+    assert [c.quote for c in answer.citations] == [
+        "Flour | $1,480 | $1,200",
+        "Product | 2031 | 2030",
+    ]
+    assert written("What was the dividend per share in 2030?", "$1.90").text == "$1.90"
+
+
+def test_a_readers_figure_is_taken_from_the_column_asked_for(written):
+    assert written("Bran sales in 2030?", "310", by_reader=True).text == "350 million"
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "result", "working"),
+    [
+        ("How much did flour grow from 2030 to 2031?", "$300", "$280 million", "$1,480 - $1,200"),
+        ("What was the percentage change in bran?", "310", "-11.43%", "(310 - 350) / 350 × 100"),
+        ("What were average bran sales?", "310", "330 million", "(350 + 310) / 2"),
+        ("What does a crate cost in total?", "35 sacks x $12 = $400", "$420", "35 sacks x $12"),
+    ],
+)
+def test_the_calculator_works_from_quoted_figures(written, question, text, result, working):
+    answer = written(question, text)
+    assert answer.text == f"{result}, worked out as {working}" and answer.citations
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_calculator_agrees_with_fractions(seed):
+    rng = random.Random(seed)
+    a, b, c, d = (rng.randint(1, 99_999) for _ in range(4))
+    result = evaluate(f"(${a:,} − {b}) / {c} × 100 + -{d}")
+    assert abs(Fraction(result) - (Fraction(a - b, c) * 100 - d)) < Decimal("1e-9")
+
+
+@pytest.mark.parametrize("written", ["1 / 0", "(1 + 2", "1 +", "2 ** 9", "1.2.3 + 1", ""])
+def test_the_calculator_does_nothing_else(written):
+    assert evaluate(written) is None
+
+
+@pytest.mark.parametrize("by_reader", [False, True])
+def test_a_list_has_all_of_its_items(written, by_reader):
+    answer = written("In which cases may the mill be closed?", "a flood", by_reader=by_reader)
+    for item in ("a flood", "the harvest fails", "an inspector"):
+        assert item in answer.text and item in answer.citations[0].quote
+
+
+def test_a_yes_or_no_comes_with_the_sentence_that_settles_it(written):
+    answer = written("May staff sleep on the premises?", "No")
+    assert answer.text == "No. Staff may not sleep on the premises."
+
+
+def test_a_summary_keeps_only_sentences_that_the_document_bears_out(written):
+    key = "The tenant leases the whole warehouse from the landlord for a term of ten years."
+    text = f"{key} The landlord insures the warehouse against fire and flood throughout the term."
+    true, invented = "The tenant leases the warehouse for ten years.", "Pirates raided in 1999."
+    answer = written("Summarise this lease", f"{true} {invented} {true}", text=text)
+    assert (answer.text, [each.quote for each in answer.citations]) == (true, [key])
+    assert written("Summarise this lease", invented, text=text).text == text
