@@ -12,7 +12,7 @@ from fovea.errors import FoveaError, UnknownDocumentError, UsageError
 from fovea.ingest.records import Document, Element, Outcome, Page, Passage
 from fovea.ingest.store.conversations import Conversation as SavedConversation
 from fovea.ingest.store.store import Store
-from fovea.models.memory.layout import count_condensed
+from fovea.models.memory import layout
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
 from fovea.qa.history import History
@@ -39,7 +39,7 @@ class Library:
 
     def __init__(self, folder: PathLike | None = None, **settings: Any) -> None:
         self.settings = Settings.from_environment(**settings)
-        self._store = Store(Path(folder) if folder else None)
+        self._store = Store(Path(folder) if folder else None, memory=layout)
         self._pipeline = Pipeline(self._store, Models(self._store, self.settings))
         self.folder = self._store.folder
 
@@ -94,11 +94,13 @@ class Library:
         load: bool = False,
         password: str | None = None,
         progress: OnProgress = ignore_progress,
+        on_skip: Callable[[Path, str], object] = lambda path, reason: None,
     ) -> Iterator[Outcome]:
         """Index files and folders, without condensing. One bad file does not stop the others.
 
         With `prune`, documents that have gone from those folders are removed. With `load`, the
         model loads before the first change, so that one that fails leaves the library as it was.
+        `on_skip` hears of what a folder holds that is passed over, and why.
         """
         return self._store.sync(
             map(Path, paths),
@@ -107,6 +109,7 @@ class Library:
             password=password,
             progress=progress,
             before_change=self.load if load else None,
+            on_skip=on_skip,
         )
 
     def condense(
@@ -137,7 +140,7 @@ class Library:
     def condensed(self, document: DocumentRef) -> int:
         """How many of a document's windows are condensed. This loads no model."""
         found = document if isinstance(document, Document) else self._find(document)
-        return count_condensed(self._store.folder_of(found), found.windows)
+        return layout.count_condensed(self._store.folder_of(found), found.windows)
 
     def documents(self) -> list[Document]:
         return self._store.documents()
@@ -174,7 +177,8 @@ class Library:
 
     def remove(self, *documents: DocumentRef) -> int:
         """Erase documents and their memory. Gives the number of saved answers erased with them."""
-        turns = self._store.remove(*map(self._find, documents))
+        names = (each.id if isinstance(each, Document) else str(each) for each in documents)
+        turns = self._store.remove(*names)
         self._pipeline.models.forget()
         return turns
 
@@ -354,7 +358,9 @@ class Library:
         return False
 
     def _find(self, document: DocumentRef) -> Document:
-        return self._store.find(document.id if isinstance(document, Document) else str(document))
+        if isinstance(document, Document):
+            return self._store.find(document.id)
+        return self._store.find(str(document), by_prefix=isinstance(document, str))
 
     def _everything(self) -> list[Document]:
         if documents := self.documents():

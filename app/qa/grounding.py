@@ -143,8 +143,9 @@ def _unasked_year(evidence: Evidence) -> str | None:
 
 
 def _sources(citations: tuple[Citation, ...], evidence: Evidence) -> tuple[str, ...]:
-    cited = [citation.document for citation in citations]
-    return tuple(dict.fromkeys(cited or (p.document for p in evidence.retrieval.retrieved)))
+    """The documents quoted and that of the best match; without a quote, all that were read."""
+    read = evidence.retrieval.retrieved[: 1 if citations else None]
+    return tuple(dict.fromkeys(each.document for each in (*citations, *read)))
 
 
 def _trimmed(text: str) -> str:

@@ -194,7 +194,7 @@ class Engine:
         return not ran_out
 
     def _opened(self, document: Document, settings: MemoryOptions) -> _Open:
-        key = document.id, self.store.stride(document), settings.lead_in
+        key = document.id, self.store.revision(document), settings.lead_in
         with self._opening:
             if key in self._open:
                 return self._open[key]
