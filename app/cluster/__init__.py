@@ -12,8 +12,8 @@ from fovea.progress import OnProgress
 
 def answer_on(
     scheduler: str, library: Host, work: Work, progress: OnProgress
-) -> Generator[dict[str, Reply]]:
-    """Replies by key, a batch at a time, in the order that they finish."""
+) -> Generator[tuple[str, Reply]]:
+    """Each key with its reply, in the order that they finish."""
     if find_spec("distributed") is None:
         raise FoveaError("A cluster needs Dask. In Fovea's folder, run: pip install '.[cluster]'")
     from fovea.cluster.dispatch import dispatch

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fovea.errors import LibraryError
-from fovea.ingest.records import Content, Document
+from fovea.ingest.records import Content, Document, Span
 from fovea.ingest.store.catalog import Catalog, Index
 from fovea.ingest.store.database import Database
 from fovea.ingest.store.folders import Folders
@@ -29,6 +29,7 @@ class DocumentBundle:
     document: Document
     content: Content
     stride: int
+    windows: Sequence[Span]  # as they are stored, which an older Fovea may have cut
     memory: Memory
 
 
@@ -44,17 +45,19 @@ class Depot:
         pages, outline = tuple(store.pages(document)), tuple(store.outline(document))
         content = Content(document.format, store.text(document), pages, outline, document.warnings)
         [(stride,)] = self._database.query("SELECT stride FROM documents WHERE id = ?", document.id)
-        return DocumentBundle(document, content, stride, self.memory(document))
+        return DocumentBundle(
+            document, content, stride, store.windows(document), self.memory(document)
+        )
 
     def unpack(self, bundle: DocumentBundle) -> None:
-        id, index = bundle.document.id, Index.of(bundle.content.text, bundle.stride)
+        id, index = bundle.document.id, Index.of(bundle.content.text, bundle.stride, bundle.windows)
         with self._database.writing() as db:
             catalog = Catalog(db)
             if catalog.get(id):
                 catalog.revise(id, index, bundle.content)
             else:
                 catalog.insert(id, bundle.content, index)
-            self._store.folder_of(bundle.document).mkdir(parents=True, exist_ok=True)
+            Folders(self._database).of(id).make()
         self.add_memory(bundle.document, bundle.memory)
 
     def present(self, documents: Sequence[Document]) -> bool:
@@ -97,7 +100,8 @@ class Depot:
             try:
                 # Never the document's own folder: once that is removed, its memory must not return.
                 for parent in reversed(Path(name).parents[:-1]):
-                    (folder / parent).mkdir(exist_ok=True)
+                    (folder / parent).mkdir(mode=0o700, exist_ok=True)
+                partial.touch(mode=0o600)
                 partial.write_bytes(data)
                 partial.replace(folder / name)
             except OSError as error:

@@ -43,7 +43,7 @@ class _Lane:
 
 def dispatch(
     scheduler: str, library: Host, work: Work, progress: OnProgress
-) -> Generator[dict[str, Reply]]:
+) -> Generator[tuple[str, Reply]]:
     with _connected(scheduler) as client:
         dispatcher = _Dispatcher(client, library, work, progress)
         try:
@@ -65,7 +65,7 @@ class _Dispatcher:
         self._windows = {document: 0 for group in work.groups for document in group}  # condensed
         self._model: str | None = None
 
-    def run(self) -> Iterator[dict[str, Reply]]:
+    def run(self) -> Iterator[tuple[str, Reply]]:
         while self._backlog or self._lanes:
             self._muster()
             self._assign()
@@ -73,8 +73,7 @@ class _Dispatcher:
                 future = self._finished.get(timeout=_POLL_S)
             except Empty:
                 continue
-            if (replies := self._collect(future)) is not None:
-                yield replies
+            yield from self._collect(future).items()
 
     def clean_up(self) -> None:
         """Have the workers erase the documents. One that is busy does so when its call ends."""
@@ -108,7 +107,7 @@ class _Dispatcher:
                 lane = _Lane(worker, task, self._errand(task, held))
                 self._start(lane, next(lane.errand))
 
-    def _collect(self, future: Future[Any]) -> dict[str, Reply] | None:
+    def _collect(self, future: Future[Any]) -> dict[str, Reply]:
         """Take a call's result and make the next one. Gives the replies of a finished task."""
         lane = self._lanes.pop(future)
         try:
@@ -121,7 +120,7 @@ class _Dispatcher:
             self._retry(lane)
         else:
             self._start(lane, call)
-        return None
+        return {}
 
     def _errand(self, task: Task, held: set[Document]) -> Errand:
         for document in task.documents:

@@ -1,6 +1,7 @@
 """What a cluster is given to do, and what it needs of the library, which lies above it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,7 +12,7 @@ from fovea.ingest.records import Document
 from fovea.progress import OnProgress, ignore_progress
 from fovea.settings import Settings
 
-Asked = tuple[str, str]  # a key, under which the reply comes back, and a question
+Asked = tuple[str, Question]  # with the key under which its reply comes back
 Reply = Answer | str  # or why there is no answer
 
 
@@ -37,27 +38,23 @@ class Host(Protocol):
 
     def condense(self, documents: Documents, *, progress: OnProgress, **options: Any) -> None: ...
 
-    def ask_many(
-        self, questions: Sequence[Question], *, progress: OnProgress, **options: Any
-    ) -> list[Answer]: ...
+    def ask_each(
+        self, questions: Sequence[Question], *, at_once: int, progress: OnProgress, **options: Any
+    ) -> Generator[tuple[int, Answer | FoveaError]]: ...
 
 
-def answer_batch(
+def replies_to(
     library: Host,
-    questions: Mapping[str, Question],
+    asked: Sequence[Asked],
+    at_once: int,
     options: Mapping[str, Any],
     progress: OnProgress = ignore_progress,
-) -> dict[str, Reply]:
-    """Halves a batch that fails, until the question at fault stands alone."""
-    try:
-        answers = library.ask_many(list(questions.values()), progress=progress, **options)
-        return dict(zip(questions, answers, strict=True))
-    except LibraryError:
-        raise
-    except (FoveaError, MemoryError, RuntimeError) as error:  # torch runs out of memory so
-        if len(questions) == 1:
-            return dict.fromkeys(questions, str(error) or "The machine ran out of memory.")
-    # Outside the handler, whose traceback would keep the failed batch's tensors alive.
-    pairs, half = list(questions.items()), len(questions) // 2
-    first = answer_batch(library, dict(pairs[:half]), options, progress)
-    return first | answer_batch(library, dict(pairs[half:]), options, progress)
+) -> Generator[tuple[str, Reply]]:
+    """A question that fails does so alone, but a library that fails ends the work."""
+    questions = [question for _, question in asked]
+    done = library.ask_each(questions, at_once=at_once, progress=progress, **options)
+    with closing(done):
+        for index, reply in done:
+            if isinstance(reply, LibraryError):
+                raise reply
+            yield asked[index][0], reply if isinstance(reply, Answer) else str(reply)

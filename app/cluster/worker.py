@@ -11,9 +11,8 @@ from typing import Any
 
 from distributed import get_worker
 
-from fovea.answers import Question
 from fovea.cluster.bundles import Depot, DocumentBundle, Memory
-from fovea.cluster.work import Asked, Host, Reply, answer_batch
+from fovea.cluster.work import Asked, Host, Reply, replies_to
 from fovea.ingest.records import Document
 from fovea.progress import Progress
 
@@ -55,8 +54,7 @@ class Calls:
 
     def answer(self, documents: Sequence[Document], asked: Sequence[Asked]) -> dict[str, Reply]:
         with self._at_work(documents) as (library, _):
-            questions = {key: Question(text, documents) for key, text in asked}
-            return answer_batch(library, questions, self.options)
+            return dict(replies_to(library, asked, len(asked), self.options))
 
     def erase(self, documents: Sequence[Document]) -> None:
         resident = _resident(get_worker().local_directory)

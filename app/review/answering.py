@@ -1,26 +1,104 @@
-"""Answering a review's questions in batches, on this machine."""
+"""From cells to the entries that fill them, on this machine or on a cluster."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
 
-from fovea.answers import Question
-from fovea.cluster.work import Reply, Work, answer_batch
+from fovea.answers import UNSURE_BELOW, Answer, Question
+from fovea.cluster import answer_on
+from fovea.cluster.work import Asked, Reply, Work, replies_to
+from fovea.errors import UnknownDocumentError, UsageError
 from fovea.ingest.records import Document
-from fovea.progress import OnProgress
+from fovea.progress import OnProgress, ignore_progress
+from fovea.review import BATCH_SIZE
+from fovea.review.entries import Entry, Outcome, pack
 from fovea.review.host import Host
+from fovea.review.plan import Cell, digest
+from fovea.review.values import read_value
+from fovea.review.values.types import TEXT, Context, Value
 
 
-def answer_here(library: Host, work: Work, progress: OnProgress) -> Generator[dict[str, Reply]]:
-    """Replies by key, a batch at a time. An empty one marks the end of preparations."""
-    library.load()  # A model that fails must fail the review, not each of its rows.
-    asked = [(key, text, group) for group, some in work.groups.items() for key, text in some]
-    ready: set[Document] = set()
-    for start in range(0, len(asked), work.batch_size):
-        batch = asked[start : start + work.batch_size]
-        # Only now, so that the windows' fine memory is still cached when the questions come.
-        documents = dict.fromkeys(document for *_, group in batch for document in group)
-        if work.condense and (new := [d for d in documents if d not in ready]):
-            library.condense(new, progress=progress, **work.options)
-            ready.update(new)
-        yield {}
-        questions = {key: Question(text, group) for key, text, group in batch}
-        yield answer_batch(library, questions, work.options, progress)
+@dataclass(kw_only=True)
+class Answerer:
+    library: Host
+    options: Mapping[str, Any] = field(default_factory=dict)
+    batch_size: int = BATCH_SIZE
+    condense: bool = True
+    scheduler: str | None = None
+    progress: OnProgress = ignore_progress
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.batch_size, int) or self.batch_size < 1:
+            raise UsageError(f"batch_size must be at least 1, not {self.batch_size!r}.")
+        self.settings = self.library.settings.override(**self.options)
+        workers_choose_model = self.scheduler is not None and not self.settings.model
+        fingerprint = self.settings.fingerprint()
+        self._recipe = digest(version("fovea"), fingerprint, self.condense, workers_choose_model)
+
+    def recipe(self, cell: Cell) -> str:
+        """Changes with whatever could change the cell's answer, and needs no model."""
+        read = [(each.id, each.characters, each.windows) for each in cell.scope.documents]
+        return digest(self._recipe, read)
+
+    def fill(self, cells: Sequence[Cell]) -> Generator[Entry]:
+        """In the order that they finish. Closing this cancels the rest."""
+        by_key = {cell.key: cell for cell in cells}
+        # A document's questions go together, so that the windows which they share are read once.
+        groups: dict[tuple[Document, ...], list[Asked]] = {}
+        for cell in cells:
+            documents, row = cell.scope.documents, cell.row
+            question = Question(row.question, documents, instructions=row.type.instruction)
+            groups.setdefault(documents, []).append((cell.key, question))
+        with closing(self._replies(groups)) as replies:
+            for key, reply in replies:
+                yield self._entry(by_key[key], reply)
+
+    def _replies(
+        self, groups: Mapping[tuple[Document, ...], Sequence[Asked]]
+    ) -> Generator[tuple[str, Reply]]:
+        settings = self.settings
+        if self.scheduler is not None:
+            condense = self.condense and settings.mode == "fovea" and settings.background
+            work = Work(groups, self.batch_size, condense, {**self.options, "wait": 0})
+            return answer_on(self.scheduler, self.library, work, self.progress)
+        self.library.load()  # A model that fails must fail the review, not each of its cells.
+        # The whole review waits for condensing no longer than a single question would.
+        options = {**self.options, "wait": settings.wait / len(groups) if self.condense else 0}
+        asked = [each for many in groups.values() for each in many]
+        return replies_to(self.library, asked, self.batch_size, options, self.progress)
+
+    def _entry(self, cell: Cell, reply: Reply) -> Entry:
+        origin: dict[str, Any] = {"documents": cell.scope.ids, "recipe": self.recipe(cell)}
+        if isinstance(reply, str):
+            return Entry(cell, Outcome(status="error", text=reply, **origin))
+        answered = reply.status == "answered"
+        context = Context(cell.row.question, lambda: self._text(cell.scope.behind(reply)))
+        value = read_value(reply.text, cell.row.type, context) if answered else None
+        outcome = Outcome(
+            status="answered" if answered else "not_found",
+            text=reply.text,
+            value=value,
+            doubt=_doubt(cell, reply, value),
+            **origin,
+        )
+        return Entry(cell, outcome, packed=pack(reply))
+
+    def _text(self, documents: Sequence[Document]) -> str:
+        try:
+            return "\n".join(map(self.library.text, documents))
+        except UnknownDocumentError:  # It has just been removed, and its cell goes with it.
+            return ""
+
+
+def _doubt(cell: Cell, answer: Answer, value: Value | None) -> str | None:
+    if answer.confidence is not None and answer.confidence < UNSURE_BELOW:
+        return "The model is unsure."
+    if answer.status != "answered":
+        return None
+    if not answer.citations:
+        return "No quote supports this answer."
+    if value is None and cell.row.type != TEXT:
+        return f"The answer does not give one clear value ({cell.row.type.name})."
+    return "The answer was cut short." if answer.finish_reason == "length" else None

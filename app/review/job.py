@@ -1,35 +1,33 @@
-"""A review from start to finish."""
+"""A review in one call: plan it, answer what has changed, and keep its output up to date."""
 
 import os
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fovea.answers import Answer, Documents, listed
-from fovea.cluster import answer_on
-from fovea.cluster.work import Asked, Reply, Work
+from fovea.answers import Documents, listed
 from fovea.errors import FoveaError, UsageError
-from fovea.ingest.records import Document
 from fovea.ingest.store.files import locate
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.review import ANSWERING
-from fovea.review.answering import answer_here
+from fovea.review.answering import Answerer
+from fovea.review.entries import Entry
 from fovea.review.exports import writer_for
 from fovea.review.host import Host
-from fovea.review.journal import SUFFIX, Journal
+from fovea.review.lists import QuestionLists, checked_name
 from fovea.review.output import Output
-from fovea.review.plan import Cell, plan, recipe_of
-from fovea.review.questions import Questions, read_questions
-from fovea.review.questions.rows import Row
+from fovea.review.plan import Cell, Plan, new_plan
+from fovea.review.questions import Questions
 from fovea.review.results import Review
-from fovea.review.scopes import Finder
-from fovea.settings import Settings
+from fovea.review.resume import SUFFIX, ResumeFile
+from fovea.review.reviews import chosen_options, save_new
+from fovea.review.scopes import Finder, Warn, warn_of
+from fovea.review.storage import load_entries, load_plan, store_outcome, store_plan
 
-_FOREVER_S = 1e9
 _WORK_PER_WRITE = 20  # The output is kept up to date, at a twentieth of the time at most.
 
 
@@ -38,8 +36,10 @@ class Job:
     """The arguments of `Library.review`."""
 
     library: Host
+    store: Any = None
     questions: Questions
     documents: Documents
+    name: str | None = None
     output: str | os.PathLike[str] | None
     each: bool
     batch_size: int
@@ -48,100 +48,146 @@ class Job:
     password: str | None
     scheduler: str | None
     progress: OnProgress
-    warn: Callable[[str], object]
+    warn: Warn
     options: Mapping[str, Any]
 
     def run(self) -> Review:
-        if not isinstance(self.batch_size, int) or self.batch_size < 1:
-            raise UsageError(f"batch_size must be at least 1, not {self.batch_size!r}.")
-        settings = self.library.settings.override(**self._options)
-        rows = read_questions(self.questions)
-        with closing(Journal(self._journal_path())) as journal:
-            cells = self._plan(rows, settings)
-            errors = {c.key: " ".join(c.scope.errors) for c in cells if not c.scope.documents}
-            output = Output(self.output, journal) if self.output else None
+        if self.store is None:
+            return replace(self, store=self.library._store.reviews).run()
+        answerer = Answerer(
+            library=self.library,
+            options=self.options,
+            batch_size=self.batch_size,
+            condense=self.condense,
+            scheduler=self.scheduler,
+            progress=self.progress,
+        )
+        rows = QuestionLists(self.store).read(self.questions, self.warn)
+        with closing(ResumeFile(self._resume_path())) as resume:
+            output = Output(self.output, resume) if self.output else None
+            finder = Finder.beside(
+                self.questions, self.library, self.password, self.progress, self.warn
+            )
+            own = finder.ignored | set(map(locate, output.files() if output else ()))
+            plan = new_plan(rows, listed(self.documents), self.each, replace(finder, ignored=own))
+            warn_of(plan.scopes, self.warn)
+            sitting = _Sitting(self, plan, answerer, resume, output)
             if output:
-                output.claim(Review(cells, journal, errors), self.overwrite)
-            self._answer(cells, errors, journal, output)
-            journal.keep_only({cell.key for cell in cells})
-            review = Review(cells, journal.snapshot(), errors)
-            if output:
-                output.write(review)
-        return review
+                output.claim(sitting.review(), self.overwrite)
+            return sitting.finish()
 
-    @property
-    def _options(self) -> dict[str, Any]:
-        """Condensing is all or nothing, so that answers do not depend on the machine's speed."""
-        return {**self.options, "wait": _FOREVER_S if self.condense else 0}
-
-    def _journal_path(self) -> Path | None:
+    def _resume_path(self) -> Path | None:
         """Beside the output, and shared by its formats."""
         if not self.output:
             return None
         output = expanded(self.output)
         writer_for(output)
-        if (source := _file(self.questions)) and source.resolve() == output.resolve():
+        source = self.questions
+        if isinstance(source, str | os.PathLike) and expanded(source).resolve() == output.resolve():
             raise UsageError(f"{output} holds the questions. Choose another name for the output.")
         return output.with_suffix(SUFFIX)
 
-    def _plan(self, rows: Sequence[Row], settings: Settings) -> list[Cell]:
-        source = _file(self.questions)
-        own = frozenset(locate(path) for path in (source, _file(self.output)) if path)
-        finder = Finder(self.library, source and source.parent, own, self.password, self.progress)
-        recipe = recipe_of(settings, self.scheduler is not None)
-        cells = plan(rows, listed(self.documents), self.each, finder, recipe)
-        scopes = {id(cell.scope): cell.scope for cell in cells}.values()
-        for error in dict.fromkeys(error for scope in scopes for error in scope.errors):
-            self.warn(f"Error: {error}")
-        for document in dict.fromkeys(d for scope in scopes for d in scope.documents):
-            for warning in document.warnings:
-                self.warn(f"{document.name}: {warning}")
-        return cells
 
-    def _answer(
-        self, cells: Sequence[Cell], errors: dict[str, str], journal: Journal, output: Output | None
+class _Sitting:
+    """One run of a job. With a name or an output, its cells are those of a saved review."""
+
+    def __init__(
+        self, job: Job, plan: Plan, answerer: Answerer, resume: ResumeFile, output: Output | None
     ) -> None:
-        """Put each cell that has no answer yet into the journal, or into `errors`."""
-        kept = journal.statuses().keys() & {cell.key for cell in cells}
-        if kept:
-            self.warn(f"Keeping {len(kept):,} of {len(cells):,} answers from {journal.path}.")
-        left = [cell for cell in cells if cell.key not in kept and cell.key not in errors]
-        if not left:
-            return
-        done, due, unwritten = len(cells) - len(left), 0.0, False
+        self._job, self._store, self._plan = job, job.store, plan
+        self._answerer, self._resume, self._output = answerer, resume, output
+        self._name = None if job.name is None else checked_name(job.name)
+        self._id = self._find()
+        self._laid_out = False
+        self._entries = {e.cell.key: e for e in self._load() if self._is_current(e)}
 
-        def write_so_far() -> None:
-            # An output that is open in Excel must not end the work. The last write reports it.
-            with suppress(FoveaError):
-                if output and unwritten:
-                    output.write(Review(cells, journal, errors))
+    def review(self) -> Review:
+        """The finished cells, with the checks that people have made up to now."""
+        loaded = self._load(brief=True)
+        known = [e for e in loaded if e.cell.key in self._entries]
+        entries = [replace(self._entries[e.cell.key], check=e.check) for e in known]
+        return Review(entries, self._name, omitted=len(loaded) - len(entries))
 
+    def finish(self) -> Review:
+        cells = self._plan.cells
+        if kept := sum(entry.status != "error" for entry in self._entries.values()):
+            self._job.warn(f"Keeping {kept:,} of {len(cells):,} answers from {self._name!r}.")
+        if left := [cell for cell in cells if cell.key not in self._entries]:
+            self._fill(left)
+        self._lay_out()
+        review = self.review()
+        if self._output:
+            self._output.write(review)
+        return review
+
+    def _fill(self, left: Sequence[Cell]) -> None:
+        total, due, unwritten = len(self._plan.cells), 0.0, False
+        self._job.progress(Progress(ANSWERING, len(self._entries), total))
         try:
-            with closing(self._replies(left)) as stream:
-                for replies in stream:
-                    journal.add({k: r for k, r in replies.items() if isinstance(r, Answer)})
-                    errors |= {k: r for k, r in replies.items() if isinstance(r, str)}
-                    done, unwritten = done + len(replies), unwritten or bool(replies)
-                    if unwritten and (started := time.monotonic()) >= due and done < len(cells):
-                        write_so_far()
+            with closing(self._answerer.fill(left)) as entries:
+                for entry in entries:
+                    self._keep(entry)
+                    unwritten = True
+                    if (started := time.monotonic()) >= due and len(self._entries) < total:
+                        self._write_so_far()
                         due = started + (time.monotonic() - started) * _WORK_PER_WRITE
                         unwritten = False
-                    self.progress(Progress(ANSWERING, done, len(cells)))
+                    self._job.progress(Progress(ANSWERING, len(self._entries), total))
         except BaseException:
-            write_so_far()
+            if unwritten:
+                self._write_so_far()
             raise
 
-    def _replies(self, cells: Sequence[Cell]) -> Generator[dict[str, Reply]]:
-        groups: dict[tuple[Document, ...], list[Asked]] = {}
-        for cell in cells:
-            groups.setdefault(cell.scope.documents, []).append((cell.key, cell.question))
-        settings = self.library.settings.override(**self._options)
-        condense = self.condense and settings.mode == "fovea" and settings.background
-        work = Work(groups, self.batch_size, condense, self._options)
-        if self.scheduler is None:
-            return answer_here(self.library, work, self.progress)
-        return answer_on(self.scheduler, self.library, work, self.progress)
+    def _write_so_far(self) -> None:
+        # An output that is open in Excel must not end the work. The last write reports it.
+        with suppress(FoveaError):
+            if self._output:
+                self._output.write(self.review())
 
+    def _find(self) -> str | None:
+        """The saved review that the job goes on with."""
+        shown = [id for id in self._resume.reviews() if self._store.find(id)]
+        id = self._store.find(self._name) if self._name else next(iter(shown), None)
+        if id and id not in shown and not self._job.overwrite:
+            with self._store.reading(id) as stored:
+                lost = {c.key for c in load_plan(stored).cells} - {c.key for c in self._plan.cells}
+            if lost:
+                raise UsageError(
+                    f"The review {self._name!r} has other questions or documents. Choose another "
+                    "name, extend it with `fovea reviews add`, or replace them with --overwrite."
+                )
+        return id
 
-def _file(value: object) -> Path | None:
-    return expanded(value) if isinstance(value, str | os.PathLike) else None
+    def _load(self, brief: bool = False) -> list[Entry]:
+        if self._id is None:
+            return load_entries(self._plan.cells, ())
+        with self._store.reading(self._id) as stored:
+            self._name = stored.head["name"]
+            return load_entries(self._plan.cells, stored.cells(brief=brief))
+
+    def _is_current(self, entry: Entry) -> bool:
+        if not entry.outcome or entry.needs_asking:
+            return False
+        return entry.status == "error" or entry.outcome.recipe == self._answerer.recipe(entry.cell)
+
+    def _keep(self, entry: Entry) -> None:
+        self._entries[entry.cell.key] = entry
+        self._lay_out()
+        if self._id:
+            with self._store.editing(self._id) as editor:
+                store_outcome(editor, entry)
+
+    def _lay_out(self) -> None:
+        """Not before the first answer, so that a model that fails leaves the library as it was."""
+        if self._laid_out or not (self._name or self._job.output):
+            return
+        settings = self._answerer.settings
+        if self._id:
+            with self._store.editing(self._id) as editor:
+                store_plan(editor, self._plan)
+                editor.set_options(chosen_options(settings))
+        else:
+            name = self._name or Path(self._job.output or "").stem[:100].strip() or "Review"
+            self._id = save_new(self._store, name, bool(self._name), self._plan, settings)
+        self._resume.add_review(self._id)
+        self._laid_out = True

@@ -4,23 +4,31 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fovea.errors import FoveaError, UsageError
 from fovea.paths import expanded
-from fovea.review.exports import writer_for
-from fovea.review.journal import Journal
+from fovea.review.exports import SUFFIXES, writer_for
+from fovea.review.resume import ResumeFile
 from fovea.review.table import Table
 
 _NOTHING = hashlib.sha256().hexdigest()
 
 
 class Output:
-    def __init__(self, path: str | os.PathLike[str], journal: Journal) -> None:
-        self._name, self._journal = os.fspath(path), journal
+    def __init__(self, path: str | os.PathLike[str], resume: ResumeFile) -> None:
+        self._name, self._resume = os.fspath(path), resume
         self._write = writer_for(Path(path))
         self._path = expanded(path).resolve()
+
+    def files(self) -> Iterator[Path]:
+        """The output, and what earlier runs wrote beside it in other formats."""
+        yield self._path
+        for sibling in map(self._path.with_suffix, SUFFIXES):
+            with suppress(OSError):
+                if self._resume.knows_output(_digest(sibling)):
+                    yield sibling
 
     def claim(self, review: Table, overwrite: bool) -> None:
         """Make sure that whatever is at the path may be replaced."""
@@ -29,21 +37,21 @@ class Output:
                 return
             if not (overwrite or self._is_start_of(review)):
                 raise self._refusal()
-            self._journal.add_output(_digest(self._path))
+            self._resume.add_output(_digest(self._path))
 
     def write(self, review: Table) -> None:
         with self._explained(), self._draft(review) as draft:
             if not self._is_ours():
                 raise self._refusal()
             # First, so that the file is known whichever side of the renaming a kill falls.
-            self._journal.add_output(_digest(draft))
+            self._resume.add_output(_digest(draft))
             if self._path.exists():
                 shutil.copymode(self._path, draft)
             draft.replace(self._path)
 
     def _is_ours(self) -> bool:
         digest = _digest(self._path) if self._path.exists() else _NOTHING
-        return digest == _NOTHING or self._journal.knows_output(digest)
+        return digest == _NOTHING or self._resume.knows_output(digest)
 
     def _is_start_of(self, review: Table) -> bool:
         """Whether the file is this review's, cut short."""
@@ -55,8 +63,10 @@ class Output:
     @contextmanager
     def _draft(self, review: Table) -> Iterator[Path]:
         draft = self._path.with_name(f".{self._path.name}.partial")
-        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.parent.mkdir(0o700, parents=True, exist_ok=True)
         try:
+            draft.unlink(missing_ok=True)
+            draft.touch(0o600)
             with draft.open("wb") as file:
                 self._write(review, file)
                 file.flush()

@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Self, TypeVar
 
-from fovea.answers import DocumentRef
+from fovea.answers import Answer, DocumentRef
 from fovea.errors import DocumentError, UnknownDocumentError
 from fovea.ingest.records import Document
 from fovea.ingest.store.catalog import printable
@@ -14,6 +15,10 @@ from fovea.ingest.store.files import locate, walk
 from fovea.paths import expanded
 from fovea.progress import OnProgress
 from fovea.review.host import Host
+from fovea.review.resume import SUFFIX
+
+Warn = Callable[[str], object]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +33,50 @@ class Scope:
     def is_one_file(self) -> bool:
         return len(self.documents) + len(self.errors) == 1
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(document.id for document in self.documents)
+
+    def behind(self, answer: Answer | None) -> Sequence[Document]:
+        """The documents that an answer quotes or was drawn from; all of them, if it names none."""
+        quotes = (*answer.citations, *answer.nearest) if answer else ()
+        names = {quote.document for quote in quotes}.union(answer.sources if answer else ())
+        return [each for each in self.documents if each.name in names] or self.documents
+
+
+def ignore_warning(message: str) -> None:
+    """The default listener."""
+
+
+def warn_of(scopes: Sequence[Scope], warn: Warn) -> None:
+    """Tell of the files that cannot be read, wholly or in part."""
+    for error in dict.fromkeys(error for scope in scopes for error in scope.errors):
+        warn(f"Error: {error}")
+    for document in dict.fromkeys(d for scope in scopes for d in scope.documents):
+        for warning in document.warnings:
+            warn(f"{document.name}: {warning}")
+
+
+def called(name: str, known: Mapping[str, T]) -> T | None:
+    """What has this name or path, as it would be typed: in any case, even without its extension."""
+    if name in known:
+        return known[name]
+    wanted = "/" + _loose(name)
+    paths = {key: "/" + _loose(key) for key in known}
+    stems = {key: path.removesuffix(PurePosixPath(path).suffix) for key, path in paths.items()}
+    for spellings in (paths, stems):
+        fitting = {known[key]: key for key, each in spellings.items() if each.endswith(wanted)}
+        if len(fitting) > 1:
+            names = " or ".join(repr(key) for key in list(fitting.values())[:3])
+            raise UnknownDocumentError(f"{name!r} could mean {names}. Give one of those.")
+        if fitting:
+            return next(iter(fitting))
+    return None
+
+
+def _loose(name: str) -> str:
+    return " ".join(printable(name).replace("\\", "/").casefold().split())
+
 
 def together(scopes: Sequence[Scope], name: str) -> Scope:
     if len(scopes) == 1:
@@ -41,10 +90,26 @@ class Finder:
     """Gives a scope for each file that a reference stands for, readable or not."""
 
     library: Host
-    beside: Path | None  # a second folder to look for relative paths in
+    folder: Path | None  # a second folder to look for relative paths in
     ignored: frozenset[Path]  # the review's own files, should they lie among its documents
     password: str | None
     progress: OnProgress
+    warn: Warn
+
+    @classmethod
+    def beside(
+        cls,
+        questions: object,
+        library: Host,
+        password: str | None,
+        progress: OnProgress,
+        warn: Warn,
+    ) -> Self:
+        """For a list of questions, which may be a file that names others near it."""
+        if not isinstance(questions, str | os.PathLike):
+            return cls(library, None, frozenset(), password, progress, warn)
+        path = expanded(questions)
+        return cls(library, path.parent, frozenset([locate(path)]), password, progress, warn)
 
     def find(self, references: Iterable[DocumentRef]) -> dict[DocumentRef, list[Scope]]:
         paths = {reference: self._path(reference) for reference in dict.fromkeys(references)}
@@ -54,15 +119,17 @@ class Finder:
         for path, error in (file for listing in files.values() for file in listing):
             if path not in added:
                 added[path] = str(error) if error else self._add(path)
-        scopes = _named(added, {document.name for document in self.library.documents()})
+        stored = {each.name: each for each in self.library.documents()}
+        scopes = _named(added, set(stored))
         # A bare name means the file in this review before a namesake in the library.
         names = Counter(path.name for path in scopes)
-        by_name = {scope.name: scope for scope in scopes.values()}
-        by_name |= {path.name: scope for path, scope in scopes.items() if names[path.name] == 1}
+        here = {str(path): scope for path, scope in scopes.items()}
+        here |= {scope.name: scope for scope in scopes.values()}
+        here |= {path.name: scope for path, scope in scopes.items() if names[path.name] == 1}
         return {
             reference: [scopes[path] for path, _ in files[reference]]
             if reference in files
-            else [by_name.get(str(reference)) or self._stored(reference)]
+            else [self._by_name(reference, here, stored)]
             for reference in paths
         }
 
@@ -71,7 +138,7 @@ class Finder:
             return None
         # Spreadsheets made on Windows write paths with backslashes.
         spellings = os.fspath(reference), os.fspath(reference).replace("\\", "/")
-        for folder in (Path(), self.beside or Path()):
+        for folder in (Path(), self.folder or Path()):
             for spelling in spellings:
                 path = folder / expanded(spelling)
                 if os.path.exists(path):  # noqa: PTH110 (never raises)
@@ -82,9 +149,15 @@ class Finder:
         if not path.is_dir():
             yield locate(path), None
             return
-        found = [(locate(file), error) for file, error in walk(path, self.library.folder)]
+        found = [
+            (locate(file), error) for file, error in walk(path, self.library.folder, self._skip)
+        ]
         empty = DocumentError(f"{path} holds no documents. Check that it is the right folder.")
         yield from [file for file in found if file[0] not in self.ignored] or [(path, empty)]
+
+    def _skip(self, path: Path, reason: str) -> None:
+        if not path.name.startswith((".", "~$")) and path.suffix != SUFFIX:
+            self.warn(f"{path} is left out: {reason}.")
 
     def _add(self, path: Path) -> Document | str:
         try:
@@ -94,11 +167,17 @@ class Finder:
         except DocumentError as error:
             return str(error)
 
-    def _stored(self, reference: DocumentRef) -> Scope:
+    def _by_name(
+        self, reference: DocumentRef, here: Mapping[str, Scope], stored: Mapping[str, Document]
+    ) -> Scope:
+        name = reference.name if isinstance(reference, Document) else os.fspath(reference)
         try:
+            if not isinstance(reference, Document):
+                if (name in here or name not in stored) and (scope := called(name, here)):
+                    return scope
+                reference = called(name, stored) or reference
             document = self.library.document(reference)
         except (DocumentError, UnknownDocumentError) as error:
-            name = reference.name if isinstance(reference, Document) else os.fspath(reference)
             return _scope(printable(name), str(error))
         return _scope(document.name, document)
 

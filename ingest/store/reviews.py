@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -135,13 +135,11 @@ class Stored:
             self.id,
         )
 
-    def cells(self, since: int = 0, brief: bool = False) -> list[Row]:
+    def cells(self, brief: bool = False) -> list[Row]:
         answer = "NULL AS answer" if brief else "answer"
         return self._query(
-            f"SELECT key, checked, outcome, {answer} FROM review_cells "
-            "WHERE review = ? AND revision > ?",
+            f"SELECT key, revision, checked, outcome, {answer} FROM review_cells WHERE review = ?",
             self.id,
-            since,
         )
 
     def cell(self, key: str) -> list[Row]:
@@ -197,7 +195,10 @@ class Editor(Stored):
         known = json.loads(rows[0]["sources"]) if (rows := self.cell(key)) else sources
         self._put(key, known, checked=check and json.dumps(check))
 
-    def erase_cells(self, keys: Sequence[str]) -> None:
+    def erase_cells(self, keys: Iterable[str], documents: Iterable[str]) -> None:
+        """Those with these keys, and those that drew on these documents."""
+        for id in documents:
+            self._query(f"DELETE FROM review_cells WHERE {_CITING} AND review = ?2", id, self.id)
         self._db.conn.executemany(
             "DELETE FROM review_cells WHERE review = ? AND key = ?", [(self.id, k) for k in keys]
         )

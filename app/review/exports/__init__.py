@@ -1,4 +1,4 @@
-"""A review's formats. Each writes a row at a time, so that memory does not grow with the rows."""
+"""A review's formats. Each unpacks a row at a time, so that memory hardly grows with the rows."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -10,7 +10,7 @@ from fovea.review.table import Table
 
 Writer = Callable[[Table, BinaryIO], None]
 
-_MODULES = {
+SUFFIXES = {  # with the module that writes each
     ".xlsx": "xlsx",
     ".html": "html",
     ".htm": "html",
@@ -21,7 +21,7 @@ _MODULES = {
 
 
 def writer_for(path: Path) -> Writer:
-    if (module := _MODULES.get(path.suffix.lower())) is None or path.is_dir():
+    if (module := SUFFIXES.get(path.suffix.lower())) is None or path.is_dir():
         raise UsageError(
             f"{path} is not the name of a table to write. "
             "Give a file name that ends in .xlsx, .html, .csv or .jsonl."

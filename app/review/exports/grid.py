@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fovea.review.table import Table
 
 _QUESTIONS_ACROSS = 30  # More than this go down the side, unless there are yet more documents.
+_Place = tuple[tuple[str, str], int]  # a question and its type, and which time it is asked
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,18 +18,19 @@ class Grid:
 
 def lay_out(review: Table) -> Grid:
     """A question that is asked twice of one document gets two places."""
-    documents, asked = review.by_document(), review.questions()
-    places: dict[int, tuple[int, tuple[str, int]]] = {}
+    documents = review.by_document()
+    asked = [(entry.cell.row.question, entry.cell.row.type.name) for entry in review.entries]
+    places: dict[int, tuple[int, _Place]] = {}
     for document, indices in enumerate(documents.values()):
-        times: Counter[str] = Counter()
+        times: Counter[tuple[str, str]] = Counter()
         for index in indices:
             times[asked[index]] += 1
             places[index] = document, (asked[index], times[asked[index]])
-    questions: dict[tuple[str, int], int] = {}
+    questions: dict[_Place, int] = {}
     for index in range(len(asked)):
         questions.setdefault(places[index][1], len(questions))
 
-    texts, names = [text for text, _ in questions], list(documents)
+    texts, names = [text for (text, _), _ in questions], list(documents)
     turned = len(texts) > max(_QUESTIONS_ACROSS, len(names))
     lines: list[tuple[str, dict[int, int]]] = [(each, {}) for each in (texts if turned else names)]
     for index, (document, question) in places.items():

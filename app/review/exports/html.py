@@ -5,7 +5,6 @@ from typing import BinaryIO
 
 from jinja2 import Environment, StrictUndefined
 
-from fovea.review.exports.csv import notes
 from fovea.review.exports.grid import lay_out
 from fovea.review.table import Table
 
@@ -15,5 +14,5 @@ _TEMPLATE = Environment(
 
 
 def write(review: Table, file: BinaryIO) -> None:
-    for piece in _TEMPLATE.generate(review=review, grid=lay_out(review), notes=notes):
+    for piece in _TEMPLATE.generate(review=review, grid=lay_out(review)):
         file.write(piece.encode())

@@ -8,6 +8,7 @@ from typing import Any
 
 from fovea.answers import DocumentRef
 from fovea.ingest.records import Document
+from fovea.ingest.store.catalog import printable
 from fovea.review.values.types import ADVICE, TEXT, ColumnType, column_type
 
 # Without case, spaces or punctuation. Where a table has two of a field's, the earlier one counts.
@@ -41,13 +42,18 @@ class Row:
     document: DocumentRef | None = None
     type: ColumnType = TEXT
 
-    def to_json(self) -> dict[str, Any]:
+    @property
+    def reference(self) -> str:
+        """The document that it names, as text; empty if it names none."""
         named = self.document.name if isinstance(self.document, Document) else self.document
+        return printable(os.fspath(named or ""))
+
+    def to_json(self) -> dict[str, Any]:
         return {
             "id": self.id,
             "question": self.question,
             "type": self.type.name,
-            "document": os.fspath(named) if named else None,
+            "document": self.reference or None,
         }
 
 

@@ -15,12 +15,13 @@ def files(tmp_path):
 
 @pytest.fixture
 def asked(library, monkeypatch):
-    """Each batch that reaches the model, as pairs of a question and its first document."""
-    batches, ask_many = [], library.ask_many
+    """Each question that the model has answered, with its first document."""
+    pairs, ask_each = [], library.ask_each
 
     def record(questions, **options):
-        batches.append([(each.text, each.documents[0].name) for each in questions])
-        return ask_many(questions, **options)
+        for index, reply in ask_each(questions, **options):
+            pairs.append((questions[index].text, questions[index].documents[0].name))
+            yield index, reply
 
-    monkeypatch.setattr(library, "ask_many", record)
-    return batches
+    monkeypatch.setattr(library, "ask_each", record)
+    return pairs

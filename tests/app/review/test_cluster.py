@@ -56,8 +56,10 @@ def remote(cluster, library, tmp_path, monkeypatch):
     names = ("model", "device", "dtype", "max_tokens")
     settings = {name: getattr(library.settings, name) for name in names}
     with fovea.Library(tmp_path / "remote", **settings) as opened:
-        monkeypatch.setattr(opened, "_asker", type("NoModel", (), {"unload": lambda self: None})())
+        for name in ("load", "ask_each"):
+            monkeypatch.setattr(opened, name, None)
         yield opened
+        assert opened._pipeline.models._engine is None
 
 
 @pytest.fixture

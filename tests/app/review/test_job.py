@@ -41,11 +41,17 @@ def test_each_row_is_what_ask_gives(library, files, options):
         assert len(row.answer.alternatives) == options.get("n_best", 0)
 
 
-def test_work_is_grouped_by_document_and_batched(library, files, asked):
-    steps = []
+def test_work_is_grouped_by_document_and_batched(library, files, monkeypatch):
+    steps, calls, ask_each = [], [], library.ask_each
+
+    def record(questions, **options):
+        calls.append(("".join(q.documents[0].name[0] for q in questions), options["at_once"]))
+        return ask_each(questions, **options)
+
+    monkeypatch.setattr(library, "ask_each", record)
     library.review(QUESTIONS[:3], files, each=True, batch_size=4, progress=steps.append)
-    assert ["".join(name[0] for _, name in batch) for batch in asked] == ["aaab", "bbcc", "c"]
-    assert sorted({step.done for step in steps if step.task == ANSWERING}) == [0, 4, 8, 9]
+    assert calls == [("aaabbbccc", 4)]
+    assert [step.done for step in steps if step.task == ANSWERING] == list(range(10))
 
 
 def test_a_row_sees_only_the_document_that_it_names(library, files, tmp_path):
@@ -93,22 +99,11 @@ def test_a_bad_question_fails_alone(library, files):
     assert "Shorten it" in review[1].error
 
 
-def test_a_batch_that_is_too_big_for_memory_is_split(library, files, monkeypatch):
-    expected, ask_many = untimed(library.review(QUESTIONS, files[0])), library.ask_many
-
-    def small_only(questions, **options):
-        if len(questions) > 3:
-            raise RuntimeError("CUDA out of memory")
-        return ask_many(questions, **options)
-
-    monkeypatch.setattr(library, "ask_many", small_only)
-    assert untimed(library.review(QUESTIONS, files[0])) == expected
-
-
-def test_without_condensing(library, files):
+@pytest.mark.parametrize("options", [{"condense": False}, {"wait": 1e-6}])
+def test_without_condensing(library, files, options):
     long = files[0].with_name("long.txt")
     long.write_text(tiny.prose(300))
-    assert library.review(["Rent?"], long, condense=False).ok
+    assert library.review(["Rent?"], long, **options).ok
     assert library.condensed("long.txt") < library.document("long.txt").windows
 
 
@@ -121,6 +116,7 @@ def test_faults_are_found_before_the_model_loads(files, tmp_path):
                 library.review(questions, files, output=output, overwrite=output != mine)
         with pytest.raises(ModelError):
             library.review(questions, files, output=tmp_path / "out.csv")
+        assert not library.reviews.list()
     assert mine.read_text() == "my work"
     assert {path.name for path in tmp_path.iterdir()} == {"library", "matter", "mine.csv", "q.csv"}
 
@@ -131,8 +127,7 @@ def test_an_interrupted_review_resumes(library, files, asked, tmp_path):
         library.review(QUESTIONS[:3], files, progress=stop_after(4), **job)
     assert len(untimed(job["output"])) == 4
     library.review(QUESTIONS[:3], files, **job)
-    pairs = [pair for batch in asked for pair in batch]
-    assert len(pairs) == len(set(pairs)) == 9
+    assert len(asked) == len(set(asked)) == 9
     assert untimed(job["output"]) == untimed(library.review(QUESTIONS[:3], files, each=True))
 
 
@@ -140,13 +135,13 @@ def test_only_what_changed_is_answered_anew(library, files, asked, tmp_path):
     def run(questions, name="out.csv", **options):
         asked.clear()
         library.review(questions, files[:2], each=True, output=tmp_path / name, **options)
-        return [pair for batch in asked for pair in batch]
+        return sorted(asked)
 
     run(["Rent?", "Notice?"])
     assert run(["Notice?", "Rent?"]) == run(["Rent?", "Notice?"], "out.xlsx") == []
     assert run(["Rent?", "Deposit?"]) == [("Deposit?", "a.txt"), ("Deposit?", "b.txt")]
     files[1].write_text(tiny.prose(10, seed=7))
-    assert run(["Rent?", "Deposit?"]) == [("Rent?", "b.txt"), ("Deposit?", "b.txt")]
+    assert run(["Rent?", "Deposit?"]) == [("Deposit?", "b.txt"), ("Rent?", "b.txt")]
     assert len(run(["Rent?", "Deposit?"], top_k=1)) == 4
 
 
@@ -196,7 +191,7 @@ def test_an_edit_during_the_run_is_kept_and_so_are_the_answers(library, files, a
         )
     output.rename(tmp_path / "mine.csv")
     assert len(library.review(QUESTIONS, files[0], output=output)) == 10
-    assert len(asked) == 1
+    assert len(asked) == 10
 
 
 def test_two_runs_do_not_share_an_output(library, files, tmp_path):
