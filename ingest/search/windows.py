@@ -8,13 +8,21 @@ from itertools import pairwise
 import regex
 
 from fovea.ingest.records import Span
+from fovea.ingest.search.partition import partition
+from fovea.ingest.structure import SECTIONS, Structure, name_of
 
 DEFAULT_STRIDE = 1100  # bytes of UTF-8: about 256 tokens of English
 _FLOOR = 500  # characters in a default window; fewer hold too little Thai or Chinese to be found
+_PLACES = 32  # the most places to cut that are weighed in one window
+
+# What a cut costs. A window a third too short costs about 1.
+_OPENS = {"heading": -2.2, "clause": -1.6, "table": -1.6, "list": -1.2, "figure": -1.2}
+_NEW_PARAGRAPH, _INSIDE, _SENTENCE = -1.0, -0.4, 0.0
+_AFTER_TITLE, _MID_SENTENCE, _MID_WORD = 3.0, 3.0, 3.5
 
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"'*_]*"""
 _STOP = regex.compile(
-    rf"[.!?…](?<![.!?…].)[.!?…]*+{_CLOSERS}(?:\[\d{{1,3}}\])*+(?=\s)"
+    rf"[.!?…](?<![.!?…].)[.!?…]*+{_CLOSERS}(?:\[\d{{1,3}}\])*+(?=\s)(?! \.)"
     r"|[。！？؟۔।॥።։။។]++[\p{Pe}\p{Pf}]*"
 )
 _THAI_PAUSE = regex.compile(r"(?<=[\p{Thai}\p{Lao}]{30}) (?=[\p{Thai}\p{Lao}]{2})")
@@ -42,8 +50,8 @@ _ITEM = regex.compile(rf"\s*(?:[•◦▪‣●■]|[-*+–]\s|\(?{_NUMBERING}[.
 _MARKUP = regex.compile(r"\s*(?:#{1,6}\s|\||```|[-=*_]{3,}\s*$)")
 _SHORT_ROW = 200  # characters
 _NEXT_CHARACTER = regex.compile(r"\s*(\S)")
-_PARAGRAPH = regex.compile(r"\n\s*\n\s*")
-_SPACE = regex.compile(r"\s+")
+_PARAGRAPH = regex.compile(r"\n[^\S\n]*+\n\s*+")
+_WORD_START = regex.compile(r"(?<=\s)\S")
 _BASE_CHARACTER = regex.compile(r"\P{M}")  # a mark stays with the letter that it sits on
 
 
@@ -61,52 +69,65 @@ def sentences(text: str) -> list[Span]:
 
 def cut(text: str, stride: int = DEFAULT_STRIDE) -> list[Span]:
     """Windows of about `stride` bytes that cover `text` without gap or overlap."""
-    starts = _SentenceStarts(text)
     floor = max(1, stride * _FLOOR // DEFAULT_STRIDE)
-    windows = []
-    start = 0
-    while start < len(text):
-        fitting = len(text[start : start + stride].encode()[:stride].decode(errors="ignore"))
-        length = max(fitting, floor)
-        shortest, longest = max(floor, length * 3 // 4), length * 5 // 4
-        if start + longest >= len(text):
-            end = len(text)
-        else:
-            end = _best_end(text, starts, start + shortest, start + length, start + longest)
-        windows.append(Span(start, end))
-        start = end
-    return windows
+
+    def lengths(start: int) -> tuple[int, int]:
+        piece = text[start : start + stride].encode()
+        fitting = stride * min(stride, len(text) - start) // len(piece) if piece else stride
+        return max(fitting, floor * 9 // 8), max(fitting, floor) * 5 // 4
+
+    if len(text) <= lengths(0)[1]:
+        return [Span(0, len(text))] if text else []
+    costs = _thinned(_boundaries(text), stride // _PLACES)
+    costs |= dict(_breaks_between(text, [0, *costs, len(text)], floor))
+    return [Span(*ends) for ends in pairwise(partition(text, costs, stride, lengths))]
 
 
-class _SentenceStarts:
-    """Found a paragraph at a time, because most windows end with one and need no sentences."""
+def _boundaries(text: str) -> dict[int, float]:
+    """Where sentences, paragraphs and elements start, with the cost of cutting there."""
+    costs = {span.start: _SENTENCE for span in sentences(text)}
+    for gap in _PARAGRAPH.finditer(text):
+        if gap.end() in costs and not text[gap.end()].islower():  # else a page broke a sentence
+            costs[gap.end()] = _NEW_PARAGRAPH
+    elements = Structure(text).elements
+    for element in elements:
+        if element.kind != "list" or element.start in costs:
+            deeper = 0.1 * min(element.level, 4) if element.kind in SECTIONS else 0
+            costs[element.start] = min(costs.get(element.start, 0), _OPENS[element.kind] + deeper)
+    starts = sorted(costs)
+    for element in elements:
+        inside = bisect_right(starts, element.start)
+        if element.kind in ("table", "list"):
+            for start in starts[inside : bisect_left(starts, element.end)]:
+                costs[start] = max(costs[start], _INSIDE)
+        if element.title and inside < len(starts) and starts[inside] < element.end:
+            introduces = starts[inside] - element.start < len(name_of(element)) + 12
+            costs[starts[inside]] += _AFTER_TITLE * introduces
+    return {start: costs[start] for start in starts if start > starts[0]}
 
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._edges = [0, *(gap.start() for gap in re.finditer("\n\n", text)), len(text)]
-        self._found: dict[int, list[int]] = {}
 
-    def between(self, low: int, high: int) -> list[int]:
-        near = []
-        for index in range(bisect_right(self._edges, low), bisect_right(self._edges, high) + 1):
-            start, end = self._edges[index - 1 : index + 1]
-            if index not in self._found:
-                self._found[index] = [start + s.start for s in sentences(self._text[start:end])]
-            starts = self._found[index]
-            near += starts[bisect_left(starts, low) : bisect_right(starts, high)]
-        return near
+def _thinned(costs: dict[int, float], distance: int) -> dict[int, float]:
+    """Of places too close together to make a difference, the cheapest."""
+    kept: list[int] = []
+    for place, cost in costs.items():
+        if not kept or place - kept[-1] >= distance:
+            kept.append(place)
+        elif cost < costs[kept[-1]]:
+            kept[-1] = place
+    return {place: costs[place] for place in kept}
 
 
-def _best_end(text: str, sentence_starts: _SentenceStarts, low: int, ideal: int, high: int) -> int:
-    """The place nearest `ideal` of the best kind: paragraph, sentence, word or character."""
-    gap_ends = (gap.end() for gap in _PARAGRAPH.finditer(text, low, high))
-    places = (
-        [end for end in gap_ends if not text[end].isspace()]
-        or sentence_starts.between(low, high)
-        or [gap.end() for gap in _SPACE.finditer(text, low, high)]
-        or [character.start() for character in _BASE_CHARACTER.finditer(text, low, high)]
-    )
-    return min(places, key=lambda place: abs(place - ideal), default=ideal)
+def _breaks_between(text: str, places: list[int], floor: int) -> Iterator[tuple[int, float]]:
+    """Places inside sentences too long for a window: after a space, or else between letters."""
+    step = max(1, floor // _PLACES * 2)
+    for start, end in pairwise(places):
+        place = start + step if end - start > floor else end
+        while place < end:
+            near = place, min(end, place + step)
+            found = _WORD_START.search(text, *near) or _BASE_CHARACTER.search(text, *near)
+            place = found.start() if found else place
+            yield place, _MID_SENTENCE if text[place - 1].isspace() else _MID_WORD
+            place += step
 
 
 def _stops(text: str) -> Iterator[int]:

@@ -1,3 +1,4 @@
+import random
 import textwrap
 from itertools import pairwise
 
@@ -103,3 +104,28 @@ def test_wide_scripts_keep_the_floor_of_characters(clause):
     for window, following in pairwise(cut(text)):
         assert 500 <= window.end - window.start <= 625
         assert text[following.start] not in "ัี้ิุื"
+
+
+def test_a_window_begins_with_a_heading_and_never_ends_with_one():
+    text = "\n\n".join(f"{n}. Topic {n}\n\n{prose(n, 5)}\n\n{prose(-n, 6)}" for n in range(1, 30))
+    assert all(window.split("\n")[0][-1].isdigit() for window in pieces(text, cut(text)))
+
+
+def test_a_table_that_fits_in_a_window_is_not_cut():
+    rows = "\n".join(f"Region {n} | {n},250 | {n},500" for n in range(20))
+    table = f"Table 1: Sales\n\nRegion | 2023 | 2024\n{rows}"
+    for before in range(6, 24, 3):
+        text = f"{prose(1, before)}\n\n{table}\n\n{prose(2, 20)}"
+        assert any(table in window for window in pieces(text, cut(text)))
+
+
+@pytest.mark.parametrize(("seed", "joint"), [(1, "\n\n"), (2, " ")])
+def test_an_edit_in_300_pages_changes_under_a_twentieth_of_the_windows(seed, joint):
+    chance = random.Random(seed)
+    paragraphs = [prose(seed * 10_000 + n, chance.randint(2, 6)) for n in range(2000)]
+    text = joint.join(paragraphs)
+    before = set(pieces(text, cut(text)))
+    paragraphs.insert(chance.randrange(500, 1500), prose(-1, 4))
+    text = joint.join(paragraphs)
+    after = pieces(text, cut(text))
+    assert 0 < len(set(after) - before) < len(after) / 20
