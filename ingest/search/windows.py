@@ -67,7 +67,7 @@ def sentences(text: str) -> list[Span]:
     return spans
 
 
-def cut(text: str, stride: int = DEFAULT_STRIDE) -> list[Span]:
+def cut(text: str, stride: int = DEFAULT_STRIDE, structure: Structure | None = None) -> list[Span]:
     """Windows of about `stride` bytes that cover `text` without gap or overlap."""
     floor = max(1, stride * _FLOOR // DEFAULT_STRIDE)
 
@@ -78,18 +78,18 @@ def cut(text: str, stride: int = DEFAULT_STRIDE) -> list[Span]:
 
     if len(text) <= lengths(0)[1]:
         return [Span(0, len(text))] if text else []
-    costs = _thinned(_boundaries(text), stride // _PLACES)
+    costs = _thinned(_boundaries(structure or Structure(text)), stride // _PLACES)
     costs |= dict(_breaks_between(text, [0, *costs, len(text)], floor))
     return [Span(*ends) for ends in pairwise(partition(text, costs, stride, lengths))]
 
 
-def _boundaries(text: str) -> dict[int, float]:
+def _boundaries(structure: Structure) -> dict[int, float]:
     """Where sentences, paragraphs and elements start, with the cost of cutting there."""
+    text, elements = structure.text, structure.elements
     costs = {span.start: _SENTENCE for span in sentences(text)}
     for gap in _PARAGRAPH.finditer(text):
         if gap.end() in costs and not text[gap.end()].islower():  # else a page broke a sentence
             costs[gap.end()] = _NEW_PARAGRAPH
-    elements = Structure(text).elements
     for element in elements:
         if element.kind != "list" or element.start in costs:
             deeper = 0.1 * min(element.level, 4) if element.kind in SECTIONS else 0

@@ -62,11 +62,11 @@ class Structure:
             index = self._parents[index]
         return found[::-1]
 
-    def context(self, offset: int) -> str:
+    def context(self, offset: int, headings: int = _HEADINGS_SHOWN) -> str:
         """What a reader who starts at `offset` has missed: headings, a caption, column headings."""
         above = [element for element in self.around(offset) if element.start < offset]
         names = [name_of(e)[:_LONGEST_NAME] for e in above if e.kind in SECTIONS]
-        parts = [" > ".join(names[-_HEADINGS_SHOWN:])]
+        parts = [" > ".join(names[-headings:])]
         for element in above:
             if element.kind in ("table", "list") and (name := name_of(element)) not in names:
                 parts.append(name)
@@ -74,6 +74,10 @@ class Structure:
             if table and self._lines[table.rows.start].start < offset:
                 parts.append(table.header[:_LONGEST_HEADER])
         return "\n".join(filter(None, parts))
+
+    def in_context(self, span: Span) -> str:
+        """A span's text, below its context."""
+        return f"{self.context(span.start)}\n{self.text[span.start : span.end]}".lstrip()
 
     def _arrange(self, found: list[Element]) -> None:
         path: list[int] = []
