@@ -7,6 +7,7 @@ arXiv 2404.00456). Every row is then scaled on its own, so it is unaffected by i
 """
 
 import math
+import platform
 import warnings
 from functools import cache, cached_property
 from typing import NamedTuple, Self
@@ -23,9 +24,23 @@ _WEIGHT_LEVELS = 63  # AVX2 adds two products in 16 bits, which larger weights w
 _TINY = 1e-20
 
 
+def int8_obstacle() -> str | None:
+    """Why this machine has no int8 kernel, and the remedy if there is one."""
+    # Some releases of torch claim the x86 engine on ARM too, and then fail when it is used.
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return f"Fovea's int8 kernels need an x86 processor, and this one is {platform.machine()}."
+    if torch.backends.quantized.engine in ("x86", "fbgemm"):
+        return None
+    if not torch.cpu._is_avx2_supported():
+        return "int8 needs an x86 processor with AVX2."
+    return (
+        "This build of torch lacks the x86 int8 kernels (FBGEMM). The builds for Linux have them; "
+        "on Windows, install Fovea inside WSL."
+    )
+
+
 def int8_available() -> bool:
-    x86 = torch.backends.quantized.engine in ("x86", "fbgemm")
-    return x86 and hasattr(torch, "quantize_per_channel")
+    return int8_obstacle() is None
 
 
 class Int8Weights(NamedTuple):
@@ -83,7 +98,7 @@ class _FbgemmProduct:
     def __init__(self, weights: Int8Weights) -> None:
         levels, steps = native.signed(weights.levels), weights.steps.double()
         zeros = torch.zeros(len(steps), dtype=torch.long)
-        with warnings.catch_warnings(action="ignore"):  # Deprecated; see int8_available.
+        with warnings.catch_warnings(action="ignore"):  # Deprecated, with no successor as quick.
             rounded = torch._make_per_channel_quantized_tensor(levels, steps, zeros, 0)
         self._packed = torch.ops.quantized.linear_prepack(rounded, None)
         # Copies, so that the file of weights need not stay mapped.

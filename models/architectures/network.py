@@ -71,7 +71,7 @@ class Network:
             heads=config.num_attention_heads,
             kv_heads=config.num_key_value_heads,
             head_dim=body.layers[0].self_attn.head_dim,
-            positions=_position_limit(config),
+            positions=position_limit(config),
             rotated=tuple(getattr(layer.self_attn, "use_rope", True) for layer in body.layers),
             rotary=Rotary(
                 body.rotary_emb.inv_freq.to(self.embeddings.device, torch.float32),
@@ -240,7 +240,7 @@ def _norm(source: Any) -> Transform:
     )
 
 
-def _position_limit(config: Any) -> int:
+def position_limit(config: Any) -> int:
     """Below this, attention sees everything and the rotary frequencies are constant."""
     limits = [config.max_position_embeddings, getattr(config, "sliding_window", None)]
     if config.rope_parameters["rope_type"] == "longrope":

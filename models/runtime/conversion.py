@@ -24,6 +24,7 @@ SAMPLE = (
     "Mrs Okafor, whose boat had sunk in the storm. Measurements suggest that salt water weakens "
     "concrete by about 3% per decade.\n\nQuestion: Who repairs the piers?"
 )
+_WORTH_SAYING = 10**8  # weights
 
 _log = logging.getLogger("fovea")
 
@@ -67,10 +68,16 @@ def convert(network: Network, opening: Tensor, sample: Sequence[int], kept: Conv
     Gives the KV of `opening` from before the rounding: an attention sink's activations are unlike
     those of any other token.
     """
-    prefix = KV(**kept.get("prefix") or kept.put("prefix", _halves(network.read(opening))))
     linears = network.linears
     parts = {place: kept.get(_name(place)) for place in linears}
-    inputs = {} if all(parts.values()) else network.inputs(sample, [prefix])
+    size = sum(linears[p].inputs * linears[p].outputs for p, part in parts.items() if not part)
+    if size > _WORTH_SAYING:
+        _log.warning(
+            f"Converting the model to int8, which can take minutes and {size / 1e9:.1f} GB of "
+            "disk. Later starts are quick."
+        )
+    prefix = KV(**kept.get("prefix") or kept.put("prefix", _halves(network.read(opening))))
+    inputs = network.inputs(sample, [prefix]) if size else {}
 
     def rounded(place: Place) -> Int8Linear:
         if (tensors := parts.pop(place)) is None:

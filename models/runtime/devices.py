@@ -1,6 +1,9 @@
 """Where a model runs, and at what precision."""
 
+import os
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,12 +11,12 @@ import psutil
 import torch
 
 from fovea.errors import ModelError, UsageError
-from fovea.models.architectures.int8 import int8_available
+from fovea.models import catalog
+from fovea.models.architectures.int8 import int8_available, int8_obstacle
 from fovea.models.architectures.linear import cpu_has_bfloat16
-from fovea.settings import CPU_MODEL, GPU_MODEL, Precision
+from fovea.settings import Precision
 
-_GPU_MODEL_NEEDS = 11 * 2**30  # A 12 GB card reports a little less than 12 GiB.
-_MEASURED = CPU_MODEL, "HuggingFaceTB/SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM3-3B"
+_SHARE_OF_A_CARD, _SHARE_OF_RAM = 0.9, 0.6  # The rest is for the desktop and other programs.
 _SHARE_FOR_WEIGHTS = 0.85
 _EXHAUSTED = re.compile("out of memory|can't allocate memory")
 
@@ -26,8 +29,23 @@ def choose_device(name: str) -> torch.device:
     if kind not in present or (":" in name and not index.isdecimal()):
         raise UsageError(f"There is no device {name!r}. Use auto, cpu, mps, cuda or cuda:N.")
     if not present[kind] or (kind == "cuda" and int(index or 0) >= torch.cuda.device_count()):
-        raise ModelError(f"This machine has no {name} device that torch can use. Use --device cpu.")
+        reason = kind == "cuda" and cuda_obstacle()
+        reason = reason or f"This machine has no {name} device that torch can use."
+        raise ModelError(f"{reason} Meanwhile, use --device cpu.")
     return torch.device(name)
+
+
+def cuda_obstacle() -> str | None:
+    """Why a machine that has NVIDIA's driver cannot use its card, and the remedy."""
+    if torch.cuda.is_available() or not shutil.which("nvidia-smi"):
+        return None
+    if torch.backends.cuda.is_built():
+        return "torch cannot use the NVIDIA card. Check `nvidia-smi`, and update the driver."
+    return (
+        "This machine has an NVIDIA driver, but its torch was built without CUDA, as pip's default "
+        "is on Windows. Run `pip uninstall torch`, and then the command for your card from "
+        "https://pytorch.org/get-started/locally/."
+    )
 
 
 def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
@@ -44,20 +62,41 @@ def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
 
 
 def choose_int8(precision: Precision, device: torch.device, model: str) -> bool:
-    """Unasked, only for the model on which its cost was measured, and only where it is faster."""
-    possible = device.type == "cpu" and int8_available()
-    if precision == "int8" and not possible:
-        raise ModelError("int8 runs only on an x86 processor. Leave --dtype at auto.")
-    suits = precision == "auto" and model in _MEASURED and not cpu_has_bfloat16()
-    return possible and (suits or precision == "int8")
+    """Unasked, only for the recommended models. The small one is as quick in native bfloat16."""
+    if precision == "int8":
+        if device.type != "cpu":
+            raise ModelError("int8 runs only on an x86 CPU. Use --device cpu, or --dtype auto.")
+        if obstacle := int8_obstacle():
+            raise ModelError(f"{obstacle} Leave --dtype at auto.")
+        return True
+    known = catalog.recommended(model)
+    suits = known is not None and not (known is catalog.SMALL and cpu_has_bfloat16())
+    return precision == "auto" and device.type == "cpu" and suits and int8_available()
 
 
 def choose_model(name: str | None, device: torch.device) -> str:
-    if name:
-        return name
-    # Total, not free, memory: the choice must not change with whatever else is running.
-    roomy = device.type == "cuda" and torch.cuda.mem_get_info(device)[1] >= _GPU_MODEL_NEEDS
-    return GPU_MODEL if roomy else CPU_MODEL
+    """A hub name or folder, for an alias too. With no name, the best for this machine."""
+    if name and name != "auto":
+        return catalog.resolve(name)
+    return catalog.best_for(machine(device))
+
+
+def machine(device: torch.device, precision: Precision = "auto") -> catalog.Machine:
+    if device.type == "cuda":
+        memory = torch.cuda.mem_get_info(device)[1] * _SHARE_OF_A_CARD
+    elif device.type == "mps":
+        memory = torch.mps.recommended_max_memory()
+    else:
+        memory = psutil.virtual_memory().total * _SHARE_OF_RAM
+    int8 = choose_int8(precision, device, catalog.LARGE.name)
+    weight_bytes = 1 if int8 else choose_dtype(precision, device).itemsize
+    return catalog.Machine(device.type, memory, weight_bytes, _cores())
+
+
+def _cores() -> int:
+    """Physical ones, as far as this process may use them."""
+    cores = psutil.cpu_count(logical=False) or 1
+    return min(cores, len(os.sched_getaffinity(0))) if sys.platform == "linux" else cores
 
 
 def free_bytes(device: torch.device) -> int:

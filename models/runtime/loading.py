@@ -9,28 +9,29 @@ from typing import Any
 
 import torch
 import transformers
-from huggingface_hub import constants, snapshot_download
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub import constants
 
 from fovea.errors import FoveaError, ModelError
-from fovea.models.architectures.network import ARCHITECTURES, Network
-from fovea.models.runtime import devices
+from fovea.models import catalog
+from fovea.models.architectures.network import ARCHITECTURES, Network, position_limit
+from fovea.models.runtime import devices, notices
 from fovea.models.runtime.chat import ChatFormat
 from fovea.models.runtime.checkpoint import Checkpoint, unread_network
+from fovea.models.runtime.hub import cached, first_line
+from fovea.models.runtime.hub import fetch as fetch
 from fovea.models.runtime.model import LanguageModel, PlainModel
 from fovea.models.runtime.peft import apply_peft
 from fovea.paths import expanded
-from fovea.settings import CPU_MODEL, ModelOptions
-
-_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
+from fovea.settings import ModelOptions
 
 
-def load(settings: ModelOptions) -> LanguageModel | PlainModel:
-    device = devices.choose_device(settings.device)
-    name = devices.choose_model(settings.model, device)
-    int8 = devices.choose_int8(settings.dtype, device, name)
-    dtype = devices.choose_dtype(settings.dtype, device)
+def load(options: ModelOptions) -> LanguageModel | PlainModel:
+    device = devices.choose_device(options.device)
+    name = devices.choose_model(options.model, device)
+    int8 = devices.choose_int8(options.dtype, device, name)
+    dtype = devices.choose_dtype("int8" if int8 else options.dtype, device)
     folder = fetch(name)
+    notices.say_once(notices.about(name, device, options))
     with explained(name):
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if getattr(config, "quantization_config", None):
@@ -38,13 +39,13 @@ def load(settings: ModelOptions) -> LanguageModel | PlainModel:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         chat, version = ChatFormat(tokenizer, _end_tokens(folder, config)), revision(folder)
         ours, soft_prompt = config.model_type in ARCHITECTURES, None
-        if int8 and ours and not settings.adapter and (checkpoint := Checkpoint(folder)).files:
+        if int8 and ours and not options.adapter and (checkpoint := Checkpoint(folder)).files:
             _placement(name, config, torch.int8, device)
             network = unread_network(config, checkpoint)
             return LanguageModel.build(name, version, network, chat, None, int8, _cache(folder))
         model = _weights(name, folder, dtype, _placement(name, config, dtype, device))
-        if settings.adapter:
-            adapter = expanded(settings.adapter)
+        if options.adapter:
+            adapter = expanded(options.adapter)
             with explained(f"The adapter {adapter}"):
                 model, soft_prompt = apply_peft(model, adapter)
             version += revision(adapter)
@@ -53,42 +54,40 @@ def load(settings: ModelOptions) -> LanguageModel | PlainModel:
         return LanguageModel.build(name, version, Network(model), chat, soft_prompt, int8)
 
 
-def load_condensable(settings: ModelOptions) -> LanguageModel:
-    model = load(settings)
+def load_condensable(options: ModelOptions) -> LanguageModel:
+    model = load(options)
     if not isinstance(model, LanguageModel):
         raise ModelError(f"The cache of {model.name} cannot be condensed. Choose another model.")
     return model
 
 
-def fetch(name: str) -> Path:
-    """The model's folder. A cached model is used as it is, without touching the network."""
-    folder = expanded(name)
-    if folder.is_dir():
-        return folder
-    if folder.is_absolute() or name.startswith("."):
-        raise ModelError(f"There is no model folder {name}. Check the path given to --model.")
-    try:
-        return cached(name) or Path(
-            snapshot_download(name, allow_patterns=_FILES, ignore_patterns=["*/*"])
-        )
-    except Exception as error:  # The hub client and its HTTP stack share no base class.
-        raise ModelError(
-            f"The model {name} is not on this machine and could not be downloaded "
-            f"({_first_line(error)}). Check its name and the network, or give --model a folder."
-        ) from error
+def pretrained(kind: Any, folder: Path, **options: Any) -> Any:
+    """Every model's weights are loaded here. `kind` is one of transformers' model classes.
+
+    On CUDA, transformers would otherwise fetch kernels from the hub and run them.
+    """
+    return kind.from_pretrained(
+        folder, trust_remote_code=False, use_kernels=False, local_files_only=True, **options
+    )
 
 
-def cached(name: str) -> Path | None:
-    """The folder of a hub model whose download has finished."""
-    try:
-        folder = Path(snapshot_download(name, local_files_only=True, allow_patterns=["*.json"]))
-    except LocalEntryNotFoundError:
-        return None
-    shards = sorted(folder.glob("model*.safetensors"))
-    # Shards are named like model-00001-of-00003.
-    expected = shards[0].stem.rpartition("-of-")[2] if shards else "1"
-    whole = len(shards) == (int(expected) if expected.isdecimal() else 1)
-    return folder if whole and (folder / "tokenizer_config.json").exists() else None
+def default_plan(options: ModelOptions) -> catalog.Defaults:
+    """The top-k and budget for this model and device, found without loading or downloading it."""
+    device = devices.choose_device(options.device)
+    if device.type == "cpu":
+        return catalog.Defaults()
+    name = devices.choose_model(options.model, device)
+    if model := catalog.recommended(name):
+        shape = model.shape
+    elif folder := expanded(name) if expanded(name).is_dir() else cached(name):
+        with explained(name):
+            config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            if config.model_type not in ARCHITECTURES:
+                return catalog.Defaults()
+            shape = _shape(config)
+    else:
+        return catalog.Defaults()
+    return catalog.defaults_for(shape, devices.machine(device, options.dtype))
 
 
 def revision(folder: Path) -> str:
@@ -120,7 +119,7 @@ def explained(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # Damaged files surface as almost any exception.
         raise ModelError(
-            f"{name} could not be loaded ({_first_line(error)}). "
+            f"{name} could not be loaded ({first_line(error)}). "
             "Check that its files are whole and that it fits in memory, or choose another."
         ) from error
     finally:
@@ -143,10 +142,8 @@ def _end_tokens(folder: Path, config: Any) -> list[int]:
 
 
 def _weights(name: str, folder: Path, dtype: torch.dtype, placement: dict[str, Any]) -> Any:
-    loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
-        folder, dtype=dtype, trust_remote_code=False, output_loading_info=True, **placement
-    )
-    model, report = loaded
+    kind = transformers.AutoModelForCausalLM
+    model, report = pretrained(kind, folder, dtype=dtype, output_loading_info=True, **placement)
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"{name} lacks weights such as {missing[0]}. Download it again.")
     return model.eval().requires_grad_(False)
@@ -154,19 +151,24 @@ def _weights(name: str, folder: Path, dtype: torch.dtype, placement: dict[str, A
 
 def _placement(name: str, config: Any, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
     """Where transformers should put the weights. A model that cannot fit is refused unread."""
-    with torch.device("meta"):
-        parameters = transformers.AutoModelForCausalLM.from_config(config).num_parameters()
-    needed = parameters * dtype.itemsize
+    needed = _parameters(config) * dtype.itemsize
     room = devices.room_for(needed, device)
     if needed > (free := sum(room.values())):
         raise ModelError(
             f"{name} needs {needed / 2**30:,.1f} GiB, but {device} has {free / 2**30:,.1f} GiB "
-            f"free. Close other programs or choose a smaller model, such as {CPU_MODEL}."
+            "free. Close other programs or choose a smaller model, such as --model small."
         )
     if len(room) == 1:
         return {"device_map": device}
     return {"device_map": "auto", "max_memory": {card.index: size for card, size in room.items()}}
 
 
-def _first_line(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
+def _parameters(config: Any) -> int:
+    with torch.device("meta"):
+        return int(transformers.AutoModelForCausalLM.from_config(config).num_parameters())
+
+
+def _shape(config: Any) -> catalog.Shape:
+    head_dim = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    kv_values = 2 * config.num_hidden_layers * config.num_key_value_heads * head_dim
+    return catalog.Shape(_parameters(config), kv_values, position_limit(config))

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from fovea.errors import FoveaError, ModelError
 from fovea.models.decoding.loop import Decoder
 from fovea.models.decoding.prompt import Prompt
-from fovea.models.runtime import devices, loading
+from fovea.models.runtime import devices, hub, loading
 from fovea.models.runtime.chat import ChatFormat
 from fovea.models.runtime.model import LanguageModel, prefix_tokens
 from fovea.settings import CPU_MODEL, Settings
@@ -127,8 +127,8 @@ def test_a_failed_download_is_explained(monkeypatch):
     def unreachable(*arguments, **options):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr(loading, "cached", lambda name: None)
-    monkeypatch.setattr(loading, "snapshot_download", unreachable)
+    monkeypatch.setattr(hub, "cached", lambda name: None)
+    monkeypatch.setattr(hub, "snapshot_download", unreachable)
     with pytest.raises(ModelError, match=r"could not be downloaded \(no route\)"):
         load("someone/model")
 
