@@ -13,6 +13,7 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING
 
+from fovea.ingest import parsers
 from fovea.ingest.records import Content, Document, Span, Status
 from fovea.ingest.search.languages import detect
 from fovea.ingest.search.terms import terms
@@ -25,8 +26,6 @@ from fovea.ingest.store.turns import follow_rereading, forget_quotes, forgetting
 
 if TYPE_CHECKING:
     import sqlite_utils
-
-PARSER_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +190,7 @@ def as_document(row: Row) -> Document:
         row["characters"],
         tuple(json.loads(row["warnings"])),
         row["language"],
-        row["parser"] < PARSER_VERSION,
+        row["parser"] < parsers.VERSION,
     )
 
 
@@ -227,7 +226,7 @@ def _facts(content: Content) -> dict[str, int | str]:
         "characters": len(content.text),
         "warnings": json.dumps(content.warnings),
         "checksum": checksum(content.text),
-        "parser": PARSER_VERSION,
+        "parser": parsers.VERSION,
     }
 
 

@@ -46,6 +46,9 @@ class Store:
         self._structures = Structures()
         self.conversations = Conversations(self._database)
         self.reviews = ReviewStore(self._database)
+        with suppress(LibraryError):  # Whoever was killed while erasing may never come back.
+            if self._database.query("SELECT 1 FROM unscrubbed"):
+                self._folders.tidy()
 
     def close(self) -> None:
         """Free the memory that searching took. No file stays open between calls."""

@@ -4,8 +4,6 @@ import errno
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -15,7 +13,7 @@ from fovea.errors import LibraryError
 from fovea.models.memory import store as kv_store
 from tests import tiny
 from tests.ingest.fixtures import pdf
-from tests.ingest.shelf import SECRET, contents, run_fovea, traces, write
+from tests.ingest.shelf import SECRET, contents, run_fovea, run_sql, traces, write
 
 QUESTION = "When must the tenant pay the deposit?"
 
@@ -92,8 +90,7 @@ def test_damaged_and_orphaned_memory_is_deleted(library, lease, examine):
     os.utime(write(shelf / "coarse" / "killed.partial", "Half."), (0, 0))
     recut = shutil.copytree(shelf, shelf.with_name(f"{lease.windows + 1}-recipe"))
     removed = shutil.copytree(shelf.parents[1], shelf.parents[2] / ("0" * 16))
-    with closing(sqlite3.connect(library.folder / "library.db")) as connection, connection:
-        connection.execute("INSERT INTO removals VALUES (?)", [removed.name])
+    run_sql(library.folder, "INSERT INTO removals VALUES (?)", removed.name)
     code, out, _ = examine()
     assert (code, out.count("Repaired:"), "memory files (3)" in out) == (0, 3, True)
     assert memory_files(library) == files[1:-1]

@@ -1,12 +1,16 @@
 """Small documents for tests of the store, and ways to look at what a library holds."""
 
 import random
+import sqlite3
 import sys
 from collections import namedtuple
+from contextlib import closing
 
 import pytest
+import sqlite_utils
 
 from fovea.cli import main
+from fovea.ingest.store import schema
 from tests.ingest.fixtures import pdf
 
 SECRET = "zqxvblorth"
@@ -42,6 +46,38 @@ def run_fovea(arguments, monkeypatch, capsys):
     with pytest.raises(SystemExit) as stop:
         main()
     return Run(stop.value.code, *capsys.readouterr())
+
+
+def run_sql(folder, sql, *parameters):
+    with closing(sqlite3.connect(folder / "library.db")) as connection, connection:
+        return connection.execute(sql, parameters).fetchall()
+
+
+def as_format_1(folder):
+    """Rewrite a library as the first release stored it."""
+    current = (folder / "library.db").rename(folder / "current.db")
+    with closing(sqlite3.connect(folder / "library.db", isolation_level=None)) as connection:
+        connection.executescript(
+            f"PRAGMA page_size = 16384; PRAGMA synchronous = OFF; PRAGMA user_version = 1;"
+            f"PRAGMA application_id = {int.from_bytes(b'Fove')}"
+        )
+        db = sqlite_utils.Database(connection)
+        schema.migrations.apply(db, stop_before="create_reviews")
+        db.attach("current", current)
+        for table in (
+            "documents",
+            "files",
+            "pages",
+            "headings",
+            "windows",
+            "conversations",
+            "turns",
+        ):
+            columns = ", ".join(db[table].columns_dict)
+            db.execute(f"INSERT INTO main.{table} SELECT {columns} FROM current.{table}")
+    labels, copies = folder.glob("documents/*/label.json"), folder.glob("documents/*/source.txt")
+    for path in (current, *labels, *copies, *folder.glob("documents/*/memory/*/keys")):
+        path.unlink()
 
 
 def names(store):

@@ -3,7 +3,7 @@ import pytest
 from fovea.errors import UsageError
 from fovea.ingest.store.conversations import Turn
 from fovea.ingest.store.store import Store
-from tests.ingest.shelf import SECRET, traces, write
+from tests.ingest.shelf import SECRET, run_sql, traces, write
 
 QUOTING = {"answer": SECRET, "status": "answered", "citations": [{"quote": f"It is {SECRET}."}]}
 PLAIN = {"answer": "Pears – 梨.", "status": "answered", "citations": []}
@@ -70,3 +70,37 @@ def test_a_deleted_chat_is_erased(store):
     for action in (chats.get, chats.delete, lambda id: chats.append(id, "What?", PLAIN, [])):
         with pytest.raises(UsageError, match="no saved chat"):
             action(chat)
+
+
+def with_windows(count, *names):
+    """An answer that saw 100 evenly spread windows of each document."""
+    windows = [
+        {"document": name, "index": i, "score": 0.0, "ratio": None if i % (count // 100) else 64}
+        for name in names
+        for i in range(count)
+    ]
+    return PLAIN | {"memory": {"windows": windows}, "notes": [f"{name} is long." for name in names]}
+
+
+def test_an_answer_outlives_a_document_that_it_was_not_drawn_from(store, secret, tmp_path):
+    other = store.add(write(tmp_path / "other.txt", "Pears."))
+    chat = store.conversations.create("Chat", [])
+    route = {"route": {"question": f"Is {SECRET} a pear?"}}
+    answer = with_windows(100, "secret.txt", "other.txt") | route
+    store.conversations.append(chat, f"Is {SECRET} a pear?", answer, [other])
+    assert store.remove(secret) == 0
+    [turn] = store.conversations.get(chat).turns
+    assert turn.answer == with_windows(100, "other.txt") | {"route": {"question": "Is […] a pear?"}}
+    assert not traces(store.folder) and not traces(store.folder, "secret.txt")
+
+
+def test_the_size_of_a_turn_does_not_follow_its_document(store, secret):
+    chat = store.conversations.create("Chat", [])
+    for count in (100, 50_000):
+        store.conversations.append(chat, "What?", with_windows(count, "secret.txt"), [secret])
+    [(short,), (long,)] = run_sql(
+        store.folder, "SELECT length(answer) + length(windows) FROM turns"
+    )
+    assert long < short + 20 < 500
+    windows = store.conversations.get(chat).turns[1].answer["memory"]["windows"]
+    assert [window["index"] for window in windows] == list(range(0, 50_000, 500))

@@ -1,11 +1,19 @@
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from fovea.errors import LibraryError
-from tests.ingest.shelf import SECRET, contents, found, names, prose, secret_pdf, traces, write
+from tests.ingest.shelf import (
+    SECRET,
+    contents,
+    found,
+    names,
+    prose,
+    run_sql,
+    secret_pdf,
+    traces,
+    write,
+)
 
 PAGE = 16_384
 
@@ -24,11 +32,6 @@ def everything(store):
     chats = [store.conversations.get(chat.id) for chat in store.conversations.list()]
     documents = [(d, store.text(d), store.pages(d), store.windows(d)) for d in store.documents()]
     return documents, chats, store.search(f"bananas cherries {SECRET}", None, 9)
-
-
-def run(store, sql):
-    with closing(sqlite3.connect(store.folder / "library.db")) as connection, connection:
-        connection.execute(sql)
 
 
 def overwrite(store, old, new):
@@ -57,7 +60,7 @@ def test_a_sound_library_is_left_as_it_is(stocked):
 def test_damage_is_mended_from_the_text_or_the_original(stocked, tmp_path, sql):
     before = everything(stocked)
     memory = write(stocked.folder_of(stocked.find("b.txt")) / "memory" / "kv", "KV")
-    run(stocked, sql)
+    run_sql(stocked.folder, sql)
     assert [finding.repaired for finding in stocked.repair()] == [True]
     assert everything(stocked) == before
     assert memory.exists()

@@ -143,6 +143,22 @@ def test_find_by_name_id_or_path_and_suggest(store, tmp_path):
             store.find(other)
 
 
+def test_a_prefix_finds_a_document_but_never_removes_one(store, tmp_path):
+    for seed, name in enumerate(["Lease.txt", "lease 2.txt", "Straße.txt"]):
+        store.add(write(tmp_path / str(seed) / name, prose(seed, 2)))
+    assert store.find("STRASS", by_prefix=True).name == "Straße.txt"
+    assert store.find("LEASE.TXT").name == "Lease.txt"
+    with pytest.raises(UnknownDocumentError, match=r"could mean 'lease 2\.txt', 'Lease\.txt'"):
+        store.find("lea", by_prefix=True)
+    with pytest.raises(UnknownDocumentError, match="Did you mean 'Straße"):
+        store.remove("Lease.txt", "Stra")
+    store.add(write(tmp_path / "LEASE.txt", "Twin."))
+    with pytest.raises(UnknownDocumentError, match="could mean"):
+        store.remove("lease.txt")
+    store.remove("LEASE.txt", "lease 2.TXT")
+    assert names(store) == ["Lease.txt", "Straße.txt"]
+
+
 def test_remove_leaves_no_trace_and_adding_again_works(store, tmp_path):
     for seed in range(6):
         text = prose(seed, 300) + (f" Also {SECRET}. " + prose(9, 20)) * 9 * (seed == 2)

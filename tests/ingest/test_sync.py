@@ -125,3 +125,26 @@ def test_two_files_that_swap_content(store, folder):
     statuses(store, a, b)
     statuses(store, write(a, "Berries."), write(b, "Apples."))
     assert (found(store, "berries"), found(store, "apples")) == (["a.txt"], ["b.txt"])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_what_is_passed_over_is_reported_with_the_reason(folder):
+    store, skipped = Store(folder), {}
+    upload = store.add(write(folder.parent / "upload.txt", "Figs."), name="figs.txt")
+    for name in (".git/notes.txt", "~$lock.docx", "song.MP3", "Makefile"):
+        write(folder / name, "Noise.")
+    (folder / "loop").symlink_to(folder)
+    added = statuses(store, folder, on_skip=lambda path, why: skipped.update({path.name: why}))
+    assert added == {"a.txt": "added", "B.MD": "added"}
+    assert (
+        skipped.items()
+        >= {
+            ".git": "hidden",
+            "~$lock.docx": "an Office lock file",
+            "song.MP3": ".mp3 is not a supported format",
+            "Makefile": "no extension",
+            "loop": "a link to a folder",
+            "library.db": "part of the library",
+            upload.id: "part of the library",
+        }.items()
+    )
