@@ -15,8 +15,9 @@ class Limits:
 
     file_mb: int = 500
     pages: int = 20_000
-    unpacked_mb: int = 250  # of the parts read from a DOCX or EPUB; pictures are never unpacked
-    nesting: int = 1_000  # elements inside one another in HTML, EPUB or DOCX
+    unpacked_mb: int = 250  # of the parts of a zipped format, and of all attachments together
+    nesting: int = 1_000  # elements of markup inside one another
+    attachment_depth: int = 8  # attachments inside one another
     question_characters: int = 4_000
 
     @classmethod
@@ -62,6 +63,10 @@ class Limits:
     def check_nesting(self, name: str, depth: int) -> None:
         if depth > self.nesting:
             raise self._refusal("nesting", f"{name} nests elements {depth:,} or more deep")
+
+    def check_attachment_depth(self, name: str, depth: int) -> None:
+        if depth > self.attachment_depth:
+            raise self._refusal("attachment_depth", f"{name} lies {depth:,} attachments deep")
 
     def _refusal(self, field: str, fault: str) -> DocumentError:
         return DocumentError(

@@ -46,7 +46,7 @@ class Element:
 class Content:
     """Everything read from one file."""
 
-    format: str  # pdf, docx, epub, html, markdown or text
+    format: str  # such as "pdf", "docx" or "email"
     text: str
     pages: tuple[Page, ...]
     outline: tuple[Heading, ...] = ()

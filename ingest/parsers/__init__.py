@@ -1,13 +1,12 @@
 """Turn a file into text with pages and an outline."""
 
 import stat
-from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from fovea.errors import DocumentError
 from fovea.ingest.limits import Limits
-from fovea.ingest.parsers.detect import FORMATS, detect
+from fovea.ingest.parsers.detect import FORMATS
+from fovea.ingest.parsers.dispatch import parse
 from fovea.ingest.parsers.source import Source
 from fovea.ingest.records import Content
 from fovea.progress import OnProgress, ignore_progress
@@ -28,9 +27,7 @@ def read(
     """Read a file, or raise a DocumentError that says why not."""
     try:
         _check_file(path, limits)
-        format = detect(path)
-        reader = import_module(f"{__name__}.{format}")  # A parser is loaded when it is needed.
-        content: Content = reader.read(Source(path, password, limits, progress))
+        return parse(Source(path, password, limits, progress))
     except FileNotFoundError as error:
         raise DocumentError(f"{path} does not exist. Check the path.") from error
     except OSError as error:
@@ -41,12 +38,6 @@ def read(
         raise DocumentError(
             f"{path.name} needs more memory than is free. Close other programs, or split the file."
         ) from error
-    if not content.text.strip():
-        raise DocumentError(f"{path.name} holds no text. Check that it is the right file.")
-    if format == "html" and FORMATS.get(path.suffix.lower()) in ("pdf", "docx", "epub"):
-        warning = "Despite its name, it is a web page, such as a failed download leaves."
-        return replace(content, warnings=(*content.warnings, warning))
-    return content
 
 
 def _check_file(path: Path, limits: Limits) -> None:

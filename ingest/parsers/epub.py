@@ -1,9 +1,12 @@
 """EPUB: the chapters of the spine, in order."""
 
+from functools import partial
+
 from fovea.errors import DocumentError
 from fovea.ingest.parsers import html
 from fovea.ingest.parsers.archive import Archive, open_zip, resolve
-from fovea.ingest.parsers.flow import Block, Flow, to_content
+from fovea.ingest.parsers.encoding import decode
+from fovea.ingest.parsers.flow import Flow, to_content
 from fovea.ingest.parsers.source import Source, damaged
 from fovea.ingest.records import Content
 
@@ -12,21 +15,24 @@ _ENCRYPTION = "META-INF/encryption.xml"
 
 def read(source: Source) -> Content:
     flow, missing = Flow(), []
-    blocks: list[Block] = []
     with open_zip(source.path) as package:
         archive = Archive(package, source)
         chapters = _spine(archive, source)
         _refuse_drm(archive, chapters, source)
         for done, chapter in enumerate(chapters, 1):
             if chapter in archive:
-                flow.open_group()
-                html.parse(archive.read(chapter), flow, source, book=True)
-                blocks += flow.close_group()
+                files = partial(_beside, archive, chapter)
+                html.parse(decode(archive.read(chapter)), flow, source, files)
+                flow.end_block()
             else:
                 missing.append(chapter)
             source.report(done, len(chapters))
     warnings = [f"These chapters are missing from it: {', '.join(missing)}."] if missing else []
-    return to_content("epub", blocks, source, warnings)
+    return to_content("epub", flow.blocks(), source, warnings + flow.warnings())
+
+
+def _beside(archive: Archive, chapter: str, link: str) -> bytes | None:
+    return archive.read(name) if (name := resolve(chapter, link)) in archive else None
 
 
 def _spine(archive: Archive, source: Source) -> list[str]:

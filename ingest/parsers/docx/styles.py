@@ -9,7 +9,11 @@ from collections.abc import Iterator
 
 from lxml.etree import _Element as Element
 
+from fovea.ingest.parsers.archive import local_name
+from fovea.ingest.parsers.notation import TICKED, in_font
 from fovea.ingest.parsers.numerals import numeral
+
+Look = dict[str, Element]  # the properties of a run, by name
 
 _LEVELS = 9
 
@@ -27,7 +31,10 @@ def setting(element: Element | None, *path: str) -> str:
 
 
 def is_on(element: Element | None, name: str) -> bool:
-    switch = None if element is None else element.find("{*}" + name)
+    return switched(None if element is None else element.find("{*}" + name))
+
+
+def switched(switch: Element | None) -> bool:
     return switch is not None and attribute(switch) not in ("0", "false", "off")
 
 
@@ -47,6 +54,24 @@ class Styles:
         self._definitions = _by("abstractNumId", numbering, "abstractNum")
         self._counts: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by definition, level
         self._begun: set[tuple[str, int]] = set()
+        self._looks: dict[str, Look] = {}
+        defaults = None if styles is None else styles.find("{*}docDefaults/{*}rPrDefault")
+        self._language = setting(defaults, "rPr", "lang") or "en"
+
+    def look(self, run: Element, paragraph_style: str) -> Look:
+        """A run's properties: its own, over its style's, over those of its paragraph's style."""
+        own = _properties(run)
+        return self._look(paragraph_style) | self._look(attribute(own.get("rStyle"))) | own
+
+    def shading(self, paragraph: Element) -> Element | None:
+        properties = paragraph.find("{*}pPr")
+        found = (e.find("{*}pPr/{*}shd") for e in (paragraph, *self._ancestry(properties)))
+        return next((shading for shading in found if shading is not None), None)
+
+    def shades_cells(self, table: Element) -> bool:
+        """Whether a table's style gives any of its cells a colour."""
+        styles = self._lineage(setting(table, "tblPr", "tblStyle"))
+        return any(style.find(".//{*}shd") is not None for style in styles)
 
     def heading_level(self, properties: Element | None) -> int:
         """From 1, or 0 for body text."""
@@ -81,11 +106,22 @@ class Styles:
             index = int(placeholder[1]) - 1
             outer = levels.get(str(index))
             style = "decimal" if is_on(level, "isLgl") else setting(outer, "numFmt")
-            return numeral(counts.setdefault(index, _start(outer)), style)
+            language = setting(level, "rPr", "lang") or setting(properties, "rPr", "lang")
+            language = (language or self._language).partition("-")[0]
+            return numeral(counts.setdefault(index, _start(outer)), style, language)
 
+        look = {} if level is None else _properties(level)
         if setting(level, "numFmt") == "bullet":
-            return "•"
-        return re.sub(r"%([1-9])", number, setting(level, "lvlText"))
+            sign = in_font(setting(level, "lvlText"), attribute(look.get("rFonts"), "ascii"))
+            return sign if sign in (TICKED, "✓", "✗") else "•"
+        marker = re.sub(r"%([1-9])", number, setting(level, "lvlText"))
+        return marker.upper() if switched(look.get("caps")) else marker
+
+    def _look(self, style: str) -> Look:
+        if style not in self._looks:
+            looks = map(_properties, reversed(list(self._lineage(style))))
+            self._looks[style] = {name: value for look in looks for name, value in look.items()}
+        return self._looks[style]
 
     def _definition(self, list_id: str) -> str:
         definition = setting(self._lists[list_id], "abstractNumId")
@@ -103,11 +139,19 @@ class Styles:
         return setting(properties, *path) or next(filter(None, values), "")
 
     def _ancestry(self, properties: Element | None) -> Iterator[Element]:
-        name, seen = setting(properties, "pStyle"), set()
+        return self._lineage(setting(properties, "pStyle"))
+
+    def _lineage(self, name: str) -> Iterator[Element]:
+        seen = set()
         while name in self._styles and name not in seen:
             seen.add(name)
             yield self._styles[name]
             name = setting(self._styles[name], "basedOn")
+
+
+def _properties(element: Element) -> Look:
+    found = next(element.iterchildren("{*}rPr"), ())
+    return {local_name(child): child for child in found}
 
 
 def _start(level: Element | None) -> int:

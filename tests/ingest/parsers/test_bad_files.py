@@ -54,7 +54,7 @@ def test_a_web_page_saved_as_a_pdf_is_pointed_out(tmp_path):
         ("a.pdf", b"%PDF-1.7\nrubbish", "is damaged"),
         ("a.docx", b"PK\3\4rubbish", "is damaged"),
         ("a.docx", b"\xd0\xcf\x11\xe0" + bytes(600), "locked with a password.*Save it as"),
-        ("a.doc", rb"{\rtf1 Rent}", "is an RTF file"),
+        ("a.doc", rb"{\rtf1 Rent", "is cut short"),
         ("a.pdf", b"\x89PNG\r\n", "is a picture"),
         ("a.txt", b"\x1f\x8b\x08", "is an archive"),
         ("a.txt", random.Random(0).randbytes(5000), "is a binary file"),
@@ -70,7 +70,7 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, name, data, message):
     ("parts", "message"),
     [
         ({"notes.txt": "Rent"}, "is an archive"),
-        ({"[Content_Types].xml": "", "xl/workbook.xml": ""}, "is a spreadsheet"),
+        ({"[Content_Types].xml": "", "xl/workbook.xml": "<a/>"}, "does not open as a workbook"),
         ({"word/styles.xml": ""}, "word/document.xml is missing"),
         ({"word/document.xml": "<a><b></a>"}, "is not well-formed"),
         ({"META-INF/container.xml": "<container/>"}, "does not list its chapters"),

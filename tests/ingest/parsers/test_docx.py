@@ -24,7 +24,7 @@ def table(*rows):
 def test_a_table_keeps_its_place_and_rows(content_of):
     fees = table(row("Service", "Fee"), row("Audit", "$400"))
     content = content_of(paragraph("Before."), fees, paragraph("After."))
-    assert content.text == "Before.\n\nService\tFee\nAudit\t$400\n\nAfter."
+    assert content.text == "Before.\n\nService | Fee\nAudit | $400\n\nAfter."
     assert (content.format, content.warnings) == ("docx", ())
 
 
@@ -35,7 +35,7 @@ def test_merged_cells_keep_values_under_their_headers(content_of):
         row(cell("Total", properties='<w:gridSpan w:val="2"/>'), "55"),
         row("Tax", "11", properties='<w:gridBefore w:val="1"/>'),
     )
-    assert content_of(fees).text == "Leeds\tKey\t40\nLeeds\tCard\t15\nTotal\t\t55\n\tTax\t11"
+    assert content_of(fees).text == "Leeds | Key | 40\nLeeds | Card | 15\nTotal |  | 55\n| Tax | 11"
 
 
 def test_tracked_changes_are_accepted(content_of):
@@ -47,7 +47,7 @@ def test_tracked_changes_are_accepted(content_of):
         paragraph("paragraph. ", f"<w:moveTo>{run('Moved.')}</w:moveTo>"),
         table(row("Old", "1", properties="<w:del/>"), row("New", "2")),
     )
-    assert content.text == "Notice is 60 days.\n\nStays.\n\nOne paragraph. Moved.\n\nNew\t2"
+    assert content.text == "Notice is 60 days.\n\nStays.\n\nOne paragraph. Moved.\n\nNew | 2"
     assert content.warnings == ("It has tracked changes, and was read as if all were accepted.",)
 
 
@@ -63,7 +63,7 @@ def test_notes_follow_the_paragraph_or_table_that_cites_them(content_of):
     assert content.text.split("\n\n") == [
         "Rent is 400[1] a month.",
         "[1] Before tax.",
-        "Key\t40[2]\nCard\t5",
+        "Key | 40[2]\nCard | 5",
         "[2] Refunded.",
     ]
 

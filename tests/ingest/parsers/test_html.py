@@ -64,7 +64,8 @@ def test_table_rows_are_whole(text_of):
         <tr><td rowspan="2">Leeds<td><p>Key</p><p>card</p><td>40
         <tr><td><td>(15)
         <tr><td colspan="2">Total<td>25</table>"""
-    assert text_of(table) == "Site\tItem\tFee\nLeeds\tKey card\t40\nLeeds\t\t(15)\nTotal\t\t25"
+    rows = ["Site | Item | Fee", "Leeds | Key card | 40", "Leeds |  | (15)", "Total |  | 25"]
+    assert text_of(table).split("\n") == rows
 
 
 def test_a_table_that_lays_out_the_page_keeps_its_paragraphs(text_of):
