@@ -7,11 +7,11 @@ from fovea.errors import DocumentError
 from fovea.ingest.limits import Limits
 from fovea.ingest.parsers.detect import FORMATS
 from fovea.ingest.parsers.dispatch import parse
-from fovea.ingest.parsers.source import Source
+from fovea.ingest.parsers.source import Source, WordlessPictureError
 from fovea.ingest.records import Content
 from fovea.progress import OnProgress, ignore_progress
 
-__all__ = ["SUFFIXES", "VERSION", "read"]
+__all__ = ["SUFFIXES", "VERSION", "WordlessPictureError", "read"]
 
 VERSION = 2  # Raise it in a release that reads files better, and stored ones are read again.
 SUFFIXES = frozenset(FORMATS)

@@ -10,6 +10,10 @@ from fovea.ingest.limits import Limits
 from fovea.progress import OnProgress, Progress
 
 
+class WordlessPictureError(DocumentError):
+    """A picture in which no text could be read. In a folder that is no failure: it is a photo."""
+
+
 @dataclass(slots=True)
 class Tally:
     """What a file has unpacked to so far, with all that is attached to it."""

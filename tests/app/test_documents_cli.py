@@ -68,7 +68,7 @@ def test_a_model_that_fails_leaves_the_library_as_it_was(fovea, matter, tmp_path
 
 
 def test_a_folder_without_documents_is_an_error(fovea, tmp_path):
-    code, _, err = fovea("add", write(tmp_path / "sheets" / "a.xlsx", "Cells.").parent)
+    code, _, err = fovea("add", write(tmp_path / "plans" / "a.dxf", "Lines.").parent)
     assert (code, "There is no PDF" in err) == (1, True)
 
 

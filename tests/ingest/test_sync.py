@@ -66,7 +66,7 @@ def test_one_bad_file_does_not_stop_the_others(store, folder):
 @pytest.mark.skipif(os.name != "posix", reason="needs links and named pipes")
 def test_what_is_not_a_document_is_passed_over(folder):
     store = Store(folder / "library")
-    for name in (".git/notes.txt", ".hidden.txt", "~$lock.docx", "photo.jpg", "library/x.txt"):
+    for name in (".git/notes.txt", ".hidden.txt", "~$lock.docx", "plan.dxf", "library/x.txt"):
         write(folder / name, "Noise.")
     (folder / "loop").symlink_to(folder)
     os.mkfifo(folder / "pipe.txt")
