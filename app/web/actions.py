@@ -31,6 +31,9 @@ class Actions:
         try:
             if click["action"] == "remove":
                 return await self._remove(session, click["document"])
+            if click["action"] == "use":
+                await self._service.use(click["model"])
+                return ("transcript",)
             return await run_sync(self._click, session, click)
         except Exception as error:
             session.tell(sentence(error), failed=True)

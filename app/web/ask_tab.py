@@ -60,7 +60,8 @@ class AskTab:
     async def _on_offered(
         self, session: SessionState, event: gr.EventData, *values: Any
     ) -> AsyncIterator[Updates]:
-        async with aclosing(self._ask(session, event.question, values)) as steps:
+        model = getattr(event, "model", None)  # to ask again with
+        async with aclosing(self._ask(session, event.question, values, model)) as steps:
             async for updates in steps:
                 yield updates
 
@@ -73,13 +74,12 @@ class AskTab:
         return await self._panes.click(session, {"action": "stop"})
 
     async def _ask(
-        self, session: SessionState, question: str, values: Sequence[Any]
+        self, session: SessionState, question: str, values: Sequence[Any], model: str | None = None
     ) -> AsyncGenerator[Updates]:
-        options = dict(zip(self._sidebar.controls, values, strict=True))
-        options["temperature"] = options["temperature"] or None
+        options = self._sidebar.options(values)
         if question == SUMMARY:
             options["mode"] = "fovea"
-        if draft := session.begin(question):
+        if draft := session.begin(question, model):
             yield self._panes.draw(session, ["draft"])
             async with aclosing(self._chat.ask(session, draft, options)) as steps:
                 async for _ in steps:

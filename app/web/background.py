@@ -1,8 +1,10 @@
 """The thread that loads the model and then condenses whatever the library holds."""
 
+import logging
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 from fovea.errors import FoveaError
@@ -29,6 +31,7 @@ class Background:
         self.model: str | None = None
         self.model_error: str | None = None
         self.arriving: str | None = None  # the model that is being switched to
+        self.delay = ""  # why loading takes long, such as a download and its size
         self.meter: Meter | None = None  # of the document being condensed
         self.finished: dict[Document, str | None] = {}  # each with its failure, if it had one
         self._library, self._loading = library, threading.Lock()
@@ -57,7 +60,9 @@ class Background:
             self.arriving = model
             self._news.set()
             try:
-                self.model, self.model_error, self.state = self._library.use(model), None, "ready"
+                with self._noting_delays():
+                    self.model = self._library.use(model)
+                self.model_error, self.state = None, "ready"
                 self.finished.clear()
             finally:
                 self.arriving = None
@@ -82,9 +87,26 @@ class Background:
 
     def _load(self) -> None:
         try:
-            self.model, self.model_error, self.state = self._library.load(), None, "ready"
+            with self._noting_delays():
+                self.model = self._library.load()
+            self.model_error, self.state = None, "ready"
         except Exception as error:
             self.model_error, self.state = sentence(error), "failed"
+
+    @contextmanager
+    def _noting_delays(self) -> Iterator[None]:
+        """What a terminal is told while a model loads, the page is told too."""
+
+        def note(record: logging.LogRecord) -> bool:
+            self.delay = record.getMessage()
+            return True
+
+        (log := logging.getLogger("fovea")).addFilter(note)
+        try:
+            yield
+        finally:
+            log.removeFilter(note)
+            self.delay = ""
 
     def _next(self) -> Document | None:
         """The shortest first, so that a letter does not queue behind a book."""

@@ -47,6 +47,9 @@ class Chat:
 
         drawn = 0.0
         try:
+            if draft.model:
+                await self._service.use(draft.model)
+                draft.model = None
             ticked = await run_sync(self._ticked, draft)
             async with aclosing(self._service.answer(ticked, start)) as events:
                 async for event in events:

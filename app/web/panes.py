@@ -65,6 +65,7 @@ class Panes:
     def connect(self, page: gr.Blocks) -> None:
         """Call this, and `on`, once every pane is added."""
         self.on([page.load, gr.Timer(1).tick], self.refresh, trigger_mode="once")
+        self.on([self["status"].select], self._on_model, queue=True)
         self.on([box.click for box in self._boxes.values()], self._on_click)
 
     def on(
@@ -85,3 +86,6 @@ class Panes:
 
     async def _on_click(self, session: SessionState, event: gr.EventData) -> Updates:
         return await self.click(session, event.click)
+
+    async def _on_model(self, session: SessionState, event: gr.EventData) -> Updates:
+        return await self.click(session, {"action": "use", "model": event.model})

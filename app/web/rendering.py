@@ -1,13 +1,14 @@
 """The templates. They escape every value, so text stays text."""
 
 from itertools import groupby
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
 
 from fovea.ingest.search.terms import content_terms
 from fovea.ingest.search.windows import sentences
-from fovea.web import memory_map, wording
+from fovea.web import memory_map, model_menu, wording
 from fovea.web.failures import reworded
 
 SAMPLE = "supply-agreement.pdf"
@@ -65,9 +66,11 @@ _TEMPLATES.filters |= {
     "duration": _duration,
     "excerpt": _excerpt,
     "reworded": reworded,
+    "short": lambda model: PurePath(model).name,
 }
 _TEMPLATES.globals |= {
     "maps": memory_map,
+    "models": model_menu,
     "wording": wording,
     "LISTED": _LISTED,
     "CARDS": _CARDS,

@@ -14,6 +14,7 @@ from fovea.errors import UnknownDocumentError
 from fovea.ingest.records import Document
 from fovea.library import Library
 from fovea.progress import OnProgress, Progress, ignore_progress
+from fovea.web import model_menu
 from fovea.web.background import Background
 from fovea.web.failures import Refusal
 
@@ -84,6 +85,12 @@ class Service:
         )
         self.background.notice(document)
         return document
+
+    async def use(self, alias: str) -> None:
+        """Switch to a recommended model, which is downloaded first if need be."""
+        choice = await run_sync(model_menu.choose, alias, self.library.settings)
+        if choice.name != self.background.model:
+            await run_sync(self.background.use, choice.name)
 
     async def remove(self, document: Document) -> int:
         """New questions pass the document over at once; those under way may finish first."""

@@ -23,6 +23,7 @@ class Draft:
     conversation: str | None  # None if it begins one
     unticked: frozenset[str]  # as they were when it was asked
     pinned: tuple[tuple[str, int], ...]
+    model: str | None = None  # to switch to, until that is done
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     passages: tuple[Passage, ...] | None = None  # None until they are found
     text: str = ""
@@ -71,7 +72,7 @@ class SessionState:
         others = [notice for notice in self.notices if notice.text != text]
         self.notices = [*others, Notice(text, failed, until)][-_NOTICES:]
 
-    def begin(self, question: str) -> Draft | None:
+    def begin(self, question: str, model: str | None = None) -> Draft | None:
         """A new question stops the one in view, unless it is that one sent twice."""
         current = self.draft
         if not question or (current and not current.ending and current.question == question):
@@ -79,7 +80,7 @@ class SessionState:
         if current:
             current.stop()
         self.draft = Draft(
-            question, self.conversation, frozenset(self.unticked), tuple(self.pinned)
+            question, self.conversation, frozenset(self.unticked), tuple(self.pinned), model
         )
         self.writing.append(self.draft)
         return self.draft

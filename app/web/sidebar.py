@@ -1,6 +1,6 @@
 """The Ask tab's left column: uploads, documents, conversations and settings."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,11 @@ class Sidebar:
         on([self._filter.change], self._on_filter, self._filter, trigger_mode="always_last")
         on([self._files.upload], self._on_upload, self._files, queue=True)
         on([self._unlock.click, self._password.submit], self._on_password, self._password)
+
+    def options(self, values: Sequence[Any]) -> dict[str, Any]:
+        """The settings that the user has changed. The others may follow the model."""
+        given = zip(self.controls.items(), values, strict=True)
+        return {name: value for (name, control), value in given if value != control.value}
 
     def _on_filter(self, session: SessionState, text: str) -> Updates:
         session.filter = text

@@ -24,7 +24,7 @@ Pane = Literal[
     "pins",
     "viewer",
 ]
-LIVE: tuple[Pane, ...] = ("status", "notices", "locked", "shelf", "history", "welcome")
+LIVE: tuple[Pane, ...] = ("status", "notices", "locked", "shelf", "history", "welcome", "pins")
 
 
 class Views:

@@ -2,6 +2,6 @@
 element.addEventListener("click", (event) => {
   const data = event.target.closest("button")?.dataset;
   if (!data || (data.confirm && !confirm(data.confirm))) return;
-  if (data.question) trigger("select", { ...data });
+  if (data.question || data.model) trigger("select", { ...data });
   else if (data.action && data.action !== "cite") trigger("click", { click: { ...data } });
 });

@@ -1,9 +1,19 @@
 """Asking from the page: no dead ends, and answers that say how sure they are."""
 
+import re
+import shutil
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
+import fovea
 from fovea.answers import Citation, MemoryUse, WindowUse
+from fovea.web import model_menu
+from fovea.web.model_menu import Choice
+from fovea.web.service import Service
+from fovea.web.session import SessionState
+from fovea.web.views import Views
 from tests import tiny
 from tests.app.web.browsing import PHONE, RENT, answer_with, ask, button, send
 from tests.app.web.serving import LEASE, until, upload
@@ -128,3 +138,44 @@ def test_on_a_phone_the_drawer_gives_way_and_back_stays_in_the_page(page, client
     expect(page.locator("#transcript h3")).to_have_text(RENT)
     page.go_back()
     assert not page.url.startswith(server.url)
+
+
+def test_a_larger_model_is_asked_again_once_its_download_is_accepted(
+    page, client, server, tiny_model, tmp_path, monkeypatch
+):
+    large = str(shutil.copytree(tiny_model, tmp_path / "tiny-large"))
+    offered = [
+        Choice("small", tiny_model, "", ""),
+        Choice("medium", str(tmp_path / "absent"), "", ""),
+        Choice("large", large, "", "6.2 GB"),
+    ]
+    monkeypatch.setattr(model_menu, "_recommended", lambda: offered)
+    asked, library = [], server.service.library
+    page.on("dialog", lambda dialog: asked.append(dialog.message))
+    upload(client, "lease.txt", LEASE)
+    turn = ask(page, RENT)
+
+    page.get_by_title("Model").click()
+    expect(page.locator("#models [data-model=large]")).to_contain_text("6.2 GB download")
+    page.locator("#models [data-model=medium]").click()
+    expect(page.locator("#notices")).to_contain_text("no model folder")
+    expect(page.locator(".model.ready")).to_have_text(Path(tiny_model).name)
+
+    turn.get_by_text("Ask the large model").click()
+    expect(page.locator("#transcript h3")).to_have_text([RENT, RENT])
+    expect(page.locator(".model.ready")).to_have_text("tiny-large")
+    assert asked == ["Switch to tiny-large and ask again? It is a download of 6.2 GB."]
+    turns = library.resume(library.conversations()[0].id).turns
+    assert [turn.answer.model for turn in turns] == [tiny_model, large]
+
+    page.get_by_title("Model").click()
+    page.locator("#models [data-model=small]").click()
+    expect(page.locator(".model.ready")).to_have_text(Path(tiny_model).name)
+
+
+def test_the_page_says_where_passages_go(tmp_path):
+    endpoint = "http://me:secret@127.0.0.1:9/v1"
+    with fovea.Library(tmp_path, model="llama", endpoint=endpoint) as library:
+        drawn = Views(Service(library)).draw(SessionState(), ["status", "welcome", "pins"])
+    assert "passages are sent to 127.0.0.1:9." in drawn["pins"]
+    assert not re.search("secret|Nothing leaves|data-model", "".join(drawn.values()))
