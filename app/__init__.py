@@ -12,7 +12,8 @@ from fovea.settings import Settings
 if TYPE_CHECKING:
     from fovea.conversation import Conversation
     from fovea.library import Library
-    from fovea.review.results import Review, ReviewRow
+    from fovea.review.results import Review
+    from fovea.review.table import ReviewRow
 
 __all__ = [
     "Answer",
@@ -34,7 +35,7 @@ _LATE = {
     "Conversation": "fovea.conversation",
     "Library": "fovea.library",
     "Review": "fovea.review.results",
-    "ReviewRow": "fovea.review.results",
+    "ReviewRow": "fovea.review.table",
 }
 
 

@@ -27,6 +27,7 @@ from fovea.settings import Settings
 if TYPE_CHECKING:
     from fovea.review.questions import Questions
     from fovea.review.results import Review
+    from fovea.review.reviews import Reviews
 
 PathLike = str | os.PathLike[str]
 
@@ -253,11 +254,19 @@ class Library:
             if isinstance(event, Answer | FoveaError):
                 yield index, event
 
+    @property
+    def reviews(self) -> "Reviews":
+        """The saved reviews, and the lists of questions."""
+        from fovea.review.reviews import Reviews
+
+        return Reviews(self, self._store.reviews)
+
     def review(
         self,
         questions: "Questions",
         documents: Documents = None,
         *,
+        name: str | None = None,
         output: PathLike | None = None,
         each: bool = False,
         batch_size: int = BATCH_SIZE,
@@ -271,13 +280,15 @@ class Library:
     ) -> "Review":
         """Answer a file or list of questions into a table; with `each`, of every document alone.
 
-        With an `output` file, the same call resumes a review that was interrupted. `warn` hears
-        of files that cannot be read, before the model loads.
+        With a `name` or an `output` file it is saved among `reviews`, and the same call resumes
+        it. `warn` hears of files that cannot be read, before the model loads.
         """
         from fovea.review.job import Job
 
         return Job(
             library=self,
+            store=self._store.reviews,
+            name=name,
             questions=questions,
             documents=documents,
             output=output,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fovea.cli import ask, batch, bench, chat, doctor, documents, evaluate, serve, train
+from fovea.cli import ask, batch, bench, chat, doctor, documents, evaluate, reviews, serve, train
 from fovea.cli.console import warn
 from fovea.errors import FoveaError, UsageError
 
@@ -34,6 +34,7 @@ for command in (
     bench.bench,
 ):
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(reviews.app, name="reviews")
 
 
 def main() -> None:

@@ -1,58 +1,58 @@
 """fovea batch."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import fovea
-from fovea.cli.console import progress_line, say, warn
+from fovea.cli.console import say, warn
 from fovea.cli.options import ALL, DocumentsArgument, PasswordOption, SchedulerOption, with_library
-from fovea.review import ANSWERING, BATCH_SIZE
-
-_QUESTIONS = "One to a line, or CSV, TSV, XLSX or JSON Lines with a 'question' field. - is stdin."
+from fovea.cli.reviews import QUESTIONS_HELP, BatchSizeOption, source_of, watching
+from fovea.errors import UsageError
+from fovea.review import BATCH_SIZE
 
 
 @with_library(*ALL)
 def batch(
     library: "fovea.Library",
-    questions: Annotated[str, typer.Argument(metavar="QUESTIONS", help=_QUESTIONS)],
+    questions: Annotated[str, typer.Argument(metavar="QUESTIONS", help=QUESTIONS_HELP)],
     documents: DocumentsArgument = None,
     *,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="OUT", help=".xlsx, .html, .csv or .jsonl.")
-    ],
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT", help=".xlsx, .html, .csv or .jsonl."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The review's name in the library. Default: that of OUT.")
+    ] = None,
     each: Annotated[bool, typer.Option("--each", help="Ask every document by itself.")] = False,
-    batch_size: Annotated[
-        int, typer.Option(min=1, help="Questions to decode at once.")
-    ] = BATCH_SIZE,
-    condense: Annotated[bool, typer.Option(help="Finish condensing before answering.")] = True,
+    batch_size: BatchSizeOption = BATCH_SIZE,
+    condense: Annotated[bool, typer.Option(help="Condense first, where that is quick.")] = True,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace OUT even if it is someone else's work.")
     ] = False,
     password: PasswordOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Answer a list of questions into a table. Run it again to resume."""
-    try:
-        # Two lines, so that condensing the next document does not reset the estimate for the rows.
-        with progress_line() as rows, progress_line() as other:
-            review = library.review(
-                sys.stdin.buffer if questions == "-" else questions,
-                documents,
-                output=output,
-                each=each,
-                batch_size=batch_size,
-                condense=condense,
-                overwrite=overwrite,
-                password=password,
-                scheduler=scheduler,
-                progress=lambda step: (rows if step.task == ANSWERING else other)(step),
-                warn=warn,
-            )
-    except KeyboardInterrupt:
-        warn("Stopped. The same command finishes the rest.")
-        raise
-    say(f"{output}: {review.summary}")
+    """Answer a list of questions into a table, and save it as a review. Run it again to resume."""
+    if output is None and name is None:
+        raise UsageError("Say where the table goes: -o review.xlsx, --name NAME, or both.")
+    with watching("The same command") as progress:
+        review = library.review(
+            source_of(questions),
+            documents,
+            name=name,
+            output=output,
+            each=each,
+            batch_size=batch_size,
+            condense=condense,
+            overwrite=overwrite,
+            password=password,
+            scheduler=scheduler,
+            progress=progress,
+            warn=warn,
+        )
+    say(f"{output or review.name}: {review.summary}")
+    warn(f"Saved in the library as {review.name!r}. Check it on the Review tab of `fovea serve`.")
     raise typer.Exit(not review.ok)

@@ -11,6 +11,7 @@ from typing import Any
 from fovea.answers import Documents, listed
 from fovea.errors import FoveaError, UsageError
 from fovea.ingest.store.files import locate
+from fovea.ingest.store.reviews import ReviewStore
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.review import ANSWERING
@@ -36,10 +37,10 @@ class Job:
     """The arguments of `Library.review`."""
 
     library: Host
-    store: Any = None
+    store: ReviewStore
     questions: Questions
     documents: Documents
-    name: str | None = None
+    name: str | None
     output: str | os.PathLike[str] | None
     each: bool
     batch_size: int
@@ -52,8 +53,6 @@ class Job:
     options: Mapping[str, Any]
 
     def run(self) -> Review:
-        if self.store is None:
-            return replace(self, store=self.library._store.reviews).run()
         answerer = Answerer(
             library=self.library,
             options=self.options,

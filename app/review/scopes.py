@@ -156,7 +156,8 @@ class Finder:
         yield from [file for file in found if file[0] not in self.ignored] or [(path, empty)]
 
     def _skip(self, path: Path, reason: str) -> None:
-        if not path.name.startswith((".", "~$")) and path.suffix != SUFFIX:
+        is_own = path.suffix.startswith(SUFFIX) or locate(path) in self.ignored
+        if not (is_own or path.name.startswith((".", "~$"))):
             self.warn(f"{path} is left out: {reason}.")
 
     def _add(self, path: Path) -> Document | str:
