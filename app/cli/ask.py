@@ -1,17 +1,20 @@
 """fovea ask and fovea summarize."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import typer
 
 import fovea
-from fovea.answers import SUMMARY, Answer, Citation, Event, final
-from fovea.cli.console import progress_line, say, say_json, warn
+from fovea.answers import SUMMARY, Answer, Citation, Event, Retrieved, final
+from fovea.cli.console import draft, progress_line, say, say_json, warn
 from fovea.cli.options import ALL, DocumentsArgument, JsonFlag, PasswordOption, with_library
+from fovea.wording import GUESS, NEAREST, UNSURE, certainty
+
+_PASSAGES_FOR_A_GUESS = 2
 
 
-@with_library(*ALL)
+@with_library(*ALL, shares_model=True)
 def ask(
     library: "fovea.Library",
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
@@ -24,7 +27,7 @@ def ask(
         show(library.stream(question, documents, password=password, progress=progress), json)
 
 
-@with_library(*ALL)
+@with_library(*ALL, shares_model=True)
 def summarize(
     library: "fovea.Library",
     documents: DocumentsArgument = None,
@@ -40,33 +43,57 @@ def summarize(
 
 
 def show(events: Iterable[Event], json: bool = False) -> None:
-    """Print an answer as it is written, then its evidence."""
+    """Print an answer and its evidence. Until its confidence is known, its text is only a draft."""
+    seen = list(events if json else _drafted(events))
+    answer = final(seen)
     if json:
-        answer = final(events)
         say_json(answer.to_json())
     else:
-        answer = final(map(_echo, events))
-        say()
-        _show_evidence(answer)
+        if answer.certainty == "unsure":
+            _show_guess(answer, seen)
+        else:
+            say(answer.text)
+            _show_quotes("", answer.citations)
+            _show_quotes(f"\n{NEAREST}", answer.nearest)
+        if words := certainty(answer):
+            say(f"\n{words}")
+        _show_scores(answer)
     if answer.finish_reason == "length":
         warn("The answer reached its length limit. Raise --max-tokens for more.")
     for note in answer.notes:
         warn(note)
 
 
-def _echo(event: Event) -> Event:
-    if isinstance(event, str):
-        say(event, end="")
-    return event
+def _drafted(events: Iterable[Event]) -> Iterator[Event]:
+    with draft() as write:
+        for event in events:
+            if isinstance(event, str) and event:
+                write(event)
+            yield event
 
 
-def _show_evidence(answer: Answer) -> None:
-    for citation in answer.citations:
-        _show_quote(citation)
-    if answer.nearest:
-        say("\nNearest passages, which may not bear on it:")
-    for citation in answer.nearest:
-        _show_quote(citation)
+def _show_guess(answer: Answer, events: Sequence[Event]) -> None:
+    retrieved = [
+        Citation(p.document, p.page, p.page_label, p.text, p.start, p.end)
+        for event in events
+        if isinstance(event, Retrieved)
+        for p in event.passages
+    ]
+    passages = [*answer.citations, *answer.nearest] or retrieved[:_PASSAGES_FOR_A_GUESS]
+    _show_quotes(UNSURE, passages)
+    say("\n" * bool(passages) + f"{GUESS} {answer.text}")
+
+
+def _show_quotes(heading: str, citations: Sequence[Citation]) -> None:
+    if heading and citations:
+        say(heading)
+    for citation in citations:
+        # A list's items and a table's rows keep their lines.
+        lines = (" ".join(line.split()) for line in citation.quote.splitlines() if line.strip())
+        say('\n  "{}"\n  {}'.format("\n   ".join(lines), citation.place))
+
+
+def _show_scores(answer: Answer) -> None:
     if len(answer.alternatives) > 1:
         say("\nBest answers, with their scores:")
         for alternative in answer.alternatives:
@@ -75,7 +102,3 @@ def _show_evidence(answer: Answer) -> None:
         say("\nLog-probabilities:")
         for each in answer.logprobs:
             say(f"{each.logprob:8.3f}  {each.token!r}")
-
-
-def _show_quote(citation: Citation) -> None:
-    say(f'\n  "{" ".join(citation.quote.split())}"\n  {citation.place}')

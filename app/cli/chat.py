@@ -1,5 +1,6 @@
 """fovea chat."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -59,6 +60,8 @@ def _questions() -> Iterator[str]:
         warn("Ctrl-C stops an answer; Ctrl-D or /exit leaves.")
         with suppress(ImportError):
             import readline  # noqa: F401 (importing it gives input() line editing)
+    elif isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     with suppress(EOFError, KeyboardInterrupt):
         while (line := input("> " * interactive).strip()) != "/exit":
             if line:

@@ -1,9 +1,9 @@
-"""Commands that manage and search the library."""
+"""Commands that manage the library."""
 
 import getpass
-import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -14,89 +14,66 @@ import typer
 import fovea
 from fovea.cli.console import progress_line, say, say_json, warn
 from fovea.cli.options import (
-    DocumentsArgument,
     JsonFlag,
     PasswordOption,
     SchedulerOption,
+    names,
     with_library,
 )
-from fovea.errors import DocumentError, PasswordError, UsageError
+from fovea.errors import DocumentError, PasswordError
 from fovea.ingest.records import Document, Outcome
-from fovea.settings import (
-    MemoryOptions,
-    ModelOptions,
+from fovea.progress import OnProgress, Progress
+from fovea.settings import MemoryOptions, ModelOptions
+
+_NAMED_FOR_A_REASON = 3
+_OPTIONAL = (
+    "Questions work without it, and start sooner with it. Ctrl-C stops it and keeps what is done; "
+    "--no-condense skips it."
 )
 
 
-@with_library(ModelOptions, MemoryOptions)
+@with_library(ModelOptions, MemoryOptions, shares_model=True)
 def add(
     library: "fovea.Library",
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False)],
     condense: Annotated[bool, typer.Option(help="Build the model's memory too.")] = True,
     prune: Annotated[bool, typer.Option(help="Remove what has gone from these folders.")] = False,
     password: PasswordOption = None,
     scheduler: SchedulerOption = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Name every file that is passed over.")
+    ] = False,
 ) -> None:
     """Add files and folders, or bring them up to date."""
-    outcomes = []
-    for outcome in _sync(library, paths, prune, condense and scheduler is None, password):
+    outcomes, skipped = [], defaultdict[str, list[Path]](list)
+    sync = partial(
+        library.sync,
+        load=condense and scheduler is None,
+        on_skip=lambda path, reason: skipped[reason].append(path),
+    )
+    for outcome in _unlocking(sync, paths, prune, password):
         _report(outcome)
         outcomes.append(outcome)
+    for reason, passed in skipped.items():
+        _report_skipped(reason, passed, len(passed) if verbose else _NAMED_FOR_A_REASON)
     if not outcomes and not prune:
         raise DocumentError(
-            f"There is no PDF, DOCX, EPUB, HTML, Markdown or text file in "
-            f"{' or '.join(map(str, paths))}. To add a file with another extension, name it."
+            f"There is no PDF or other document in {' or '.join(map(str, paths))}. "
+            "To add a file with another extension, name it."
         )
     # A later file of this run may have replaced an earlier one's document.
     seen = {outcome.document.id for outcome in outcomes if outcome.document}
     stored = [document for document in library.documents() if document.id in seen]
     if condense and stored:
-        with progress_line() as progress:
-            library.condense(stored, scheduler=scheduler, progress=progress)
+        with progress_line(_OPTIONAL) as progress:
+            if scheduler is None:
+                _condense(library, stored, progress)
+            else:
+                library.condense(stored, scheduler=scheduler, progress=progress)
     if failed := sum(outcome.status == "failed" for outcome in outcomes):
         if len(outcomes) > 1:
             warn(f"{failed:,} of {len(outcomes):,} files could not be added.")
         raise typer.Exit(1)
-
-
-@with_library()
-def search(
-    library: "fovea.Library",
-    query: Annotated[str, typer.Argument(metavar="QUERY")],
-    documents: DocumentsArgument = None,
-    top_k: Annotated[int, typer.Option(min=0, help="Windows to show.")] = 5,
-    password: PasswordOption = None,
-    json: JsonFlag = False,
-) -> None:
-    """Find passages by keyword. No model is loaded."""
-    if not query.strip():
-        raise UsageError("The query is empty. Give some words to look for.")
-    scope = [_open(library, document, password) for document in documents or ()]
-    passages = library.search(query, scope, top_k=top_k)
-    if json:
-        say_json([asdict(passage) for passage in passages])
-        return
-    for p in passages:
-        citation = fovea.Citation(p.document, p.page, p.page_label, p.text, p.start, p.end)
-        say(f"{citation.place}\n{p.text.strip()}\n")
-    if not passages:
-        warn("No passage matches.")
-
-
-@with_library()
-def text(
-    library: "fovea.Library",
-    document: Annotated[str, typer.Argument(metavar="DOC")],
-    password: PasswordOption = None,
-    json: JsonFlag = False,
-) -> None:
-    """Print a document's stored text."""
-    found = _open(library, document, password)
-    if json:
-        pages = [asdict(page) for page in library.pages(found)]
-        say_json({"document": found.name, "text": library.text(found), "pages": pages})
-    else:
-        say(library.text(found))
 
 
 @with_library()
@@ -117,31 +94,54 @@ def list_(library: "fovea.Library", json: JsonFlag = False) -> None:
 
 @with_library()
 def remove(
-    library: "fovea.Library", documents: Annotated[list[str], typer.Argument(metavar="DOC...")]
+    library: "fovea.Library",
+    documents: Annotated[list[str], typer.Argument(metavar="DOC", autocompletion=names)],
 ) -> None:
     """Erase documents, with their memory and their quotes in saved conversations."""
+    from fovea.serving.resident.client import dismiss
+
     answers = library.remove(*documents)
+    dismiss(library.folder)  # A resident process has their text in its memory.
     for document in dict.fromkeys(documents):
         say(f"removed: {document}")
     if answers:
         warn(f"Saved answers erased too: {answers:,}.")
 
 
-def _sync(
-    library: "fovea.Library", paths: Sequence[Path], prune: bool, load: bool, password: str | None
+def _condense(
+    library: "fovea.Library", documents: Sequence[Document], progress: OnProgress
+) -> None:
+    """As one task, so that the time that it states is for all of the documents."""
+    task = f"Condensing {documents[0].name if len(documents) == 1 else 'the documents'}"
+    missing = [document.windows - library.condensed(document) for document in documents]
+    done, later = 0, sum(missing)
+    last: Progress | None = None
+
+    def count(step: Progress) -> None:
+        nonlocal done, last
+        done += step.done - last.done if last and last.total == step.total else 0
+        last = step
+        progress(Progress(task, done, done + step.total - step.done + later))
+
+    for document, windows in zip(documents, missing, strict=True):
+        later, last = later - windows, None
+        library.condense(document, progress=count)
+
+
+def _unlocking(
+    sync: Callable[..., Iterator[Outcome]], paths: Sequence[Path], prune: bool, password: str | None
 ) -> Iterator[Outcome]:
     """What became of each file. On a terminal, locked ones come last and ask for a password."""
     locked = []
     with progress_line() as progress:
-        sync = partial(library.sync, load=load, progress=progress)
-        for outcome in sync(paths, prune=prune, password=password):
+        for outcome in sync(paths, prune=prune, password=password, progress=progress):
             if isinstance(outcome.error, PasswordError) and sys.stdin and sys.stdin.isatty():
                 locked.append(outcome)
             else:
                 yield outcome
         for outcome in locked:
             while isinstance(outcome.error, PasswordError) and (typed := _ask_password(outcome)):
-                [outcome] = sync([outcome.path], password=typed)
+                [outcome] = sync([outcome.path], password=typed, progress=progress)
             yield outcome
 
 
@@ -161,20 +161,14 @@ def _report(outcome: Outcome) -> None:
     origin = "" if outcome.path.name == document.name else f" <- {outcome.path}"
     say(f"{outcome.status}: {document.name}{origin}")
     if outcome.status in ("added", "updated"):
-        _warn_of(document)
+        warn_of(document)
 
 
-def _open(library: "fovea.Library", reference: str, password: str | None) -> Document:
-    """A stored document, or a file, which is indexed. Whatever it lacks is pointed out."""
-    if os.path.isfile(reference):  # noqa: PTH113 (never raises)
-        with progress_line() as progress:
-            document = library.add(reference, condense=False, password=password, progress=progress)
-    else:
-        document = library.document(reference)
-    _warn_of(document)
-    return document
+def _report_skipped(reason: str, paths: Sequence[Path], most: int) -> None:
+    rest = f" and {len(paths) - most:,} more (--verbose names them)" if len(paths) > most else ""
+    warn(f"Passed over ({reason}): {', '.join(map(str, paths[:most]))}{rest}")
 
 
-def _warn_of(document: Document) -> None:
+def warn_of(document: Document) -> None:
     for warning in document.warnings:
         warn(f"Warning: {document.name}: {warning}")

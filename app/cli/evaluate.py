@@ -28,7 +28,7 @@ def _count(about: str, least: int = 1) -> Any:
     return typer.Option(min=least, metavar="N", help=about)
 
 
-@with_library(*ALL, mode="fovea")  # Each system has its own mode.
+@with_library(*ALL, personal=False, mode="fovea")  # Each system has its own mode.
 def eval_(
     library: "fovea.Library",
     sets: Annotated[

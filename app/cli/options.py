@@ -1,9 +1,11 @@
 """Arguments that several commands share. Flags are made from `Settings`, so none can drift."""
 
 import functools
+import glob
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import Field, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,18 +13,38 @@ from typing import Annotated, Any
 import typer
 
 import fovea
-from fovea.errors import UsageError
+from fovea import config
+from fovea.cli.help import heading
+from fovea.config import ResidentOptions
+from fovea.errors import FoveaError, UsageError
 from fovea.settings import PER_QUESTION, ModelOptions
 
 Command = Callable[..., None]
 ALL = ModelOptions, *PER_QUESTION
 _LARGEST = 10**9
 _FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
+_COMMON = {"model", "device", "top_k", "instructions", "max_tokens"}  # Help shows these first.
 
+
+def names(context: typer.Context, incomplete: str) -> list[str]:
+    """Documents, for the shell to complete. When there are none, it offers files."""
+    if not incomplete or glob.glob(f"{glob.escape(incomplete)}*"):  # noqa: PTH207
+        return []
+    with suppress(FoveaError):
+        folder = context.params.get("folder") or config.defaults().get("library")
+        return [document.name for document in fovea.Library(folder).documents()]
+    return []
+
+
+DocumentArgument = Annotated[
+    str, typer.Argument(metavar="DOC", help="A name or id, or a file to add.", autocompletion=names)
+]
 DocumentsArgument = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[DOC]...", help="Names or ids, or files to add. Default: the whole library."
+        metavar="DOC",
+        help="Names or ids, or files to add. Default: the whole library.",
+        autocompletion=names,
     ),
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -35,25 +57,59 @@ SchedulerOption = Annotated[
 _LibraryOption = Annotated[
     Path | None, typer.Option("--library", metavar="DIR", help="Folder. Default: FOVEA_LIBRARY.")
 ]
+_ResidentFlag = Annotated[
+    bool | None,
+    typer.Option(
+        help="Keep the model loaded for the next command. Default: yes.",
+        rich_help_panel=heading(ModelOptions),
+    ),
+]
 
 
-def with_library(*groups: type[Any], **fixed: Any) -> Callable[[Command], Command]:
+def with_library(
+    *groups: type[Any], shares_model: bool = False, personal: bool = True, **fixed: Any
+) -> Callable[[Command], Command]:
     """Give a command --library and the flags of `groups`, and pass it the opened library first.
 
-    Settings that are `fixed` get no flag.
+    The library is told only what the user chose, so that its defaults can follow the model.
+    Settings that are `fixed` get no flag. A command that `shares_model` leaves the model to a
+    resident process. One that is not `personal`, such as a measurement, takes only its library
+    and model from the configuration file.
     """
-    settings = [each for group in groups for each in fields(group) if each.name not in fixed]
+    headings = {
+        each: heading(group) for group in groups for each in fields(group) if each.name not in fixed
+    }
+    configured = [each.name for each in headings if personal or each in fields(ModelOptions)]
+    added = [_parameter("folder", _LibraryOption, None)]
+    added += [_flag(each, None if each.name in _COMMON else headings[each]) for each in headings]
+    if shares_model:
+        added.append(_parameter("resident", _ResidentFlag, None))
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def run(folder: Path | None, **given: Any) -> None:
-            chosen = {setting.name: given.pop(setting.name) for setting in settings}
-            with fovea.Library(folder, **chosen, **fixed) as library:
+        def run(context: typer.Context, folder: Path | None, **given: Any) -> None:
+            defaults = config.defaults()
+            flags = {each.name: _parsed(each, given.pop(each.name)) for each in headings}
+            chosen = {name: defaults[name] for name in configured if name in defaults} | fixed
+            chosen |= {name: value for name, value in flags.items() if _typed(context, name)}
+            if (resident := given.pop("resident", None)) is not None:
+                defaults["resident"] = resident
+            folder, options = folder or defaults.get("library"), ResidentOptions.among(defaults)
+            if options.resident and shares_model:
+                from fovea.cli.remote import RemoteLibrary
+
+                library: fovea.Library = RemoteLibrary(folder, options.keep_alive, **chosen)
+            else:
+                library = fovea.Library(folder, **chosen)
+                if options.resident and ModelOptions in groups:
+                    from fovea.serving.resident.client import dismiss
+
+                    dismiss()  # to make room for this command's own model
+            with library:
                 command(library, **given)
 
         _, *own = inspect.signature(command).parameters.values()
-        added = [_parameter("folder", _LibraryOption, None), *map(_flag, settings)]
-        return _signed(run, [*own, *added])
+        return _signed(run, [*own, *added, _parameter("context", typer.Context, None)])
 
     return decorate
 
@@ -89,10 +145,17 @@ def numbers(flag: str, written: str | None, low: int, high: int) -> list[int]:
     return found
 
 
-def _flag(setting: Field[Any]) -> inspect.Parameter:
+def _typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
+
+
+def _flag(setting: Field[Any], section: str | None = None) -> inspect.Parameter:
     least = setting.metadata.get("least")
     most = None if least is None else _LARGEST
-    option = typer.Option(help=setting.metadata["about"], min=least, max=most)
+    option = typer.Option(
+        help=setting.metadata["about"], min=least, max=most, rich_help_panel=section
+    )
     if setting.name == "stop":  # Repeatable, since its texts may hold commas.
         return _parameter(setting.name, Annotated[list[str] | None, option], None)
     if isinstance(setting.default, tuple):
@@ -103,7 +166,8 @@ def _flag(setting: Field[Any]) -> inspect.Parameter:
 def _parsed(setting: Field[Any], given: Any) -> Any:
     if setting.type == tuple[int, ...]:
         return tuple(numbers(f"--{setting.name.replace('_', '-')}", given, 0, _FACTORS["m"]))
-    return tuple(re.findall(r"[^,\s]+", given)) if setting.type == tuple[str, ...] else given
+    joined = setting.type == tuple[str, ...] and isinstance(given, str)
+    return tuple(re.findall(r"[^,\s]+", given)) if joined else given
 
 
 def _signed(command: Command, parameters: list[inspect.Parameter]) -> Command:

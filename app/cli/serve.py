@@ -30,6 +30,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the web page and the HTTP API."""
+    from fovea.cli.remote import lending
     from fovea.web.access import Access
     from fovea.web.server import Server
 
@@ -38,5 +39,5 @@ def serve(
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     say(f"Fovea is at {server.url} (Ctrl-C stops it)")
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), lending(library):
         server.run()

@@ -21,7 +21,7 @@ from fovea.settings import (
 )
 
 
-@with_library(ModelOptions, MemoryOptions, RetrievalOptions)
+@with_library(ModelOptions, MemoryOptions, RetrievalOptions, personal=False)
 @with_fields(recipe=Recipe, method=BeaconRecipe)
 def train(
     library: "fovea.Library",

@@ -1,0 +1,27 @@
+"""Help that shows the options most people need first, and the rest by group."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from typer.core import TyperCommand
+
+
+def heading(group: type[Any]) -> str:
+    """Such as "Model options"."""
+    return " ".join(re.findall("[A-Z][a-z]*", group.__name__)).capitalize()
+
+
+class GroupedCommand(TyperCommand):
+    """Typer has headings only in its Rich help, which is slow to import and hard to search."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list, {"Arguments": [], "Options": []})
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                plain = "Arguments" if parameter.param_type_name == "argument" else "Options"
+                sections[getattr(parameter, "rich_help_panel", None) or plain].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
