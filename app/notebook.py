@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from fovea.wording import GUESS, NEAREST, UNSURE, Quote, Shown, certainty
+from fovea.wording import GUESS, NEAREST, UNSURE, Quote, Shown, certainty, warnings
 
 _LINES = "white-space: pre-wrap"
 _FAINT = "opacity: 0.75"  # and no colours, so that it suits light and dark themes
@@ -17,7 +17,8 @@ def as_html(answer: Shown) -> str:
     else:
         parts = [_paragraph(answer.text, f"{_LINES}; font-size: 1.1em"), _quotes(answer.citations)]
         parts += [_paragraph(NEAREST), _quotes(answer.nearest)] if answer.nearest else []
-    parts += [_paragraph(note, _FAINT) for note in (certainty(answer), *answer.notes) if note]
+    notes = filter(None, (certainty(answer), *warnings(answer)))
+    parts += [_paragraph(note, _FAINT) for note in notes]
     # The classes keep MathJax from reading "$10 to $50" as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

@@ -6,6 +6,7 @@ from typing import Protocol
 NEAREST = "Nearest passages, which may not bear on it:"
 UNSURE = "Fovea is unsure of the answer. These passages come closest:"
 GUESS = "Its best guess:"
+UNQUOTED = "No sentence in the documents supports this. Treat it with care."
 
 
 class Quote(Protocol):
@@ -21,11 +22,13 @@ class Shown(Protocol):
     @property
     def text(self) -> str: ...
     @property
+    def status(self) -> str: ...
+    @property
     def citations(self) -> Sequence[Quote]: ...
     @property
     def nearest(self) -> Sequence[Quote]: ...
     @property
-    def notes(self) -> Sequence[str]: ...
+    def warnings(self) -> Sequence[str]: ...
     @property
     def confidence(self) -> float | None: ...
     @property
@@ -39,3 +42,8 @@ def certainty(answer: Shown) -> str:
     tenths = min(max(int(10 * answer.confidence), 1), 9)
     verb = "is" if tenths == 1 else "are"
     return f"{answer.certainty.capitalize()}: about {tenths} in 10 such answers {verb} right."
+
+
+def warnings(answer: Shown) -> list[str]:
+    unquoted = answer.status == "answered" and not answer.citations
+    return [UNQUOTED] * unquoted + list(answer.warnings)

@@ -9,7 +9,7 @@ import fovea
 from fovea.answers import SUMMARY, Answer, Citation, Event, Retrieved, final
 from fovea.cli.console import draft, progress_line, say, say_json, warn
 from fovea.cli.options import ALL, DocumentsArgument, JsonFlag, PasswordOption, with_library
-from fovea.wording import GUESS, NEAREST, UNSURE, certainty
+from fovea.wording import GUESS, NEAREST, UNSURE, certainty, warnings
 
 _PASSAGES_FOR_A_GUESS = 2
 
@@ -58,10 +58,10 @@ def show(events: Iterable[Event], json: bool = False) -> None:
         if words := certainty(answer):
             say(f"\n{words}")
         _show_scores(answer)
+    for warning in warnings(answer):
+        warn(warning)
     if answer.finish_reason == "length":
-        warn("The answer reached its length limit. Raise --max-tokens for more.")
-    for note in answer.notes:
-        warn(note)
+        warn("Raise --max-tokens for a longer answer.")
 
 
 def _drafted(events: Iterable[Event]) -> Iterator[Event]:

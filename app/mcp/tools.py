@@ -29,7 +29,7 @@ from fovea.mcp.results import (
     sentences,
 )
 from fovea.pages import choose_pages
-from fovea.wording import certainty
+from fovea.wording import certainty, warnings
 
 _READ_AT_ONCE = 12_000  # characters
 _LONGEST_TITLE = 200
@@ -144,8 +144,8 @@ class Tools:
                 seen.append(event)
                 from_thread.run(context.report_progress, len(seen))
         answer = final(seen)
-        cut = answer.finish_reason == "length" or len(answer.text) > ROOM // 2
-        notes = certainty(answer), "The answer may be incomplete." * cut, *answer.notes
+        cut = "The answer is too long to give whole." * (len(answer.text) > ROOM // 2)
+        notes = certainty(answer), cut, *warnings(answer)
         return Reply(
             answer=answer.text[: ROOM // 2],
             status=answer.status,

@@ -9,6 +9,7 @@ import pytest
 from fovea import Answer, Citation, Passage, Retrieved
 from fovea.cli.ask import show
 from fovea.notebook import as_html
+from fovea.wording import UNQUOTED
 
 QUOTE = Citation("lease.pdf", 4, "iv", "Fees:\nRent | $900\nDeposit | $50", 0, 30)
 ANSWER = Answer("It is nine hundred.", "answered", (QUOTE,))
@@ -46,6 +47,14 @@ def test_an_unsure_answer_without_a_quote_shows_what_was_retrieved(capsys):
     passage = Passage("lease.pdf", 0, 1, "1", 0, 9, 1.0, "The rent.")
     show([Retrieved((passage,)), replace(ANSWER, citations=(), confidence=0.1)])
     assert '"The rent."\n  lease.pdf, p. 1\n\nIts best guess' in capsys.readouterr().out
+
+
+def test_warnings_stay_out_of_the_piped_answer(capsys):
+    doubtful = replace(ANSWER, citations=(), notes=("Page 3 was not read.",))
+    show([doubtful])
+    out, err = capsys.readouterr()
+    assert (out, err) == (f"{ANSWER.text}\n", f"{UNQUOTED}\nPage 3 was not read.\n")
+    assert UNQUOTED in as_html(doubtful) and UNQUOTED not in as_html(ANSWER)
 
 
 def test_a_terminal_sees_a_draft_which_is_then_wiped(capsys, monkeypatch):
