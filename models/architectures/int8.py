@@ -46,7 +46,7 @@ def int8_available() -> bool:
 class Int8Weights(NamedTuple):
     """A projection after rounding, as it is kept on disk."""
 
-    levels: Tensor  # [outputs, inputs], as unsigned bytes in which native.ZERO is zero
+    levels: Tensor  # as `native.interleaved` gives them: bytes in which native.ZERO is zero
     steps: Tensor  # [outputs]: what one level is worth
     offset: Tensor  # [outputs]: the bias, and what centring took away
     norms: Tensor  # [outputs]: the greatest norm of the levels in one of int8.c's 16-bit sums
@@ -67,16 +67,15 @@ class Int8Weights(NamedTuple):
         parts = (_rounded(block.float(), centre, spread) for block in blocks)
         levels, steps, offset, norms = map(torch.cat, zip(*parts, strict=True))
         offset += 0 if bias is None else bias
-        return cls(levels, steps, offset, norms, 1 / spread, -centre / spread)
+        return cls(native.interleaved(levels), steps, offset, norms, 1 / spread, -centre / spread)
 
 
 class Int8Linear(PackedLinear):
     def __init__(self, weights: Int8Weights, bias: Tensor | None = None) -> None:
         """`bias` is only a record: `weights` include it."""
-        self.outputs, self.inputs = weights.levels.shape
+        self.outputs, self.inputs = len(weights.steps), len(weights.gain)
         self.bias = bias
-        tiled = self.inputs % native.BLOCK == self.outputs % native.OUTPUTS == 0
-        kernel = native.library() if tiled else None
+        kernel = native.library() if weights.levels.ndim == 4 else None
         self._product = native.Product(kernel, *weights) if kernel else _FbgemmProduct(weights)
         self._steps, self._gain = weights.steps.clone(), weights.gain.clone()
 

@@ -12,7 +12,7 @@ import torch
 from platformdirs import user_cache_path
 from torch import Tensor
 
-BLOCK, SPAN, ZERO, OUTPUTS = 64, 8, 64, 2  # as in int8.c
+BLOCK, SPAN, ZERO, _GROUP, _QUAD = 64, 8, 64, 16, 4  # as in int8.c
 
 _SOURCE = Path(__file__).with_name("int8.c")
 _FLAGS = "-O3", "-march=native", "-fopenmp", "-fno-math-errno", "-shared", "-fPIC"
@@ -43,7 +43,19 @@ def library() -> ctypes.CDLL | None:
     return loaded
 
 
+def interleaved(levels: Tensor) -> Tensor:
+    """[outputs, inputs] in the kernel's order, which has four axes, if they make whole tiles."""
+    outputs, inputs = levels.shape
+    if outputs % BLOCK or inputs % BLOCK:
+        return levels
+    quads = levels.view(torch.int32).view(outputs // _GROUP, _GROUP, inputs // _QUAD, 1)
+    return quads.transpose(1, 2).contiguous().view(torch.uint8)
+
+
 def signed(levels: Tensor) -> Tensor:
+    """[outputs, inputs], from either order."""
+    if levels.ndim == 4:
+        levels = levels.transpose(1, 2).flatten(2).flatten(0, 1)
     return levels.view(torch.int8) - ZERO
 
 
@@ -53,9 +65,9 @@ class Product:
     def __init__(self, kernel: ctypes.CDLL, levels: Tensor, *vectors: Tensor) -> None:
         """The tensors are those of `Weights` in int8.c, in order."""
         self._multiply = kernel.multiply
-        self._outputs, self._inputs = levels.shape
+        self._outputs, self._inputs = shape = len(levels) * _GROUP, levels.shape[1] * _QUAD
         self._tensors = [tensor.contiguous() for tensor in (levels, *vectors)]
-        self._weights = _Weights(tuple(levels.shape), tuple(t.data_ptr() for t in self._tensors))
+        self._weights = _Weights(shape, tuple(t.data_ptr() for t in self._tensors))
 
     @property
     def levels(self) -> Tensor:

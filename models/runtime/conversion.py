@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from fovea.models.architectures.int8 import Int8Linear, Int8Weights
 from fovea.models.architectures.kv import KV
 from fovea.models.architectures.network import Network, Place
 
-FORMAT = 1  # of the files; another number converts anew
+FORMAT = 2  # of the files; another number converts anew
 # Ordinary prose, from which each projection learns what its input typically looks like.
 SAMPLE = (
     "The council met on 14 March 2019 to review the harbour lease. Under Section 7(b), the tenant "
@@ -30,16 +29,21 @@ _log = logging.getLogger("fovea")
 
 
 class Converted:
-    """A folder with a file for each finished part, so that an interrupted conversion resumes."""
+    """A folder with a file for each finished part, so that an interrupted conversion resumes.
+
+    The files are torch's own, whose tensors start at a cache line. Those of safetensors do not.
+    """
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
 
     def get(self, name: str) -> dict[str, Tensor] | None:
         """None if it is missing or damaged."""
-        with suppress(OSError, SafetensorError):
-            return load_file(self._folder / f"{name}.safetensors") if self._folder else None
-        return None
+        tensors: dict[str, Tensor] | None = None
+        if self._folder:
+            with suppress(OSError, RuntimeError, UnpicklingError):
+                tensors = torch.load(self._folder / f"{name}.pt", mmap=True, weights_only=True)
+        return tensors
 
     def put(self, name: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         """The same tensors, mapped from their file if it could be written."""
@@ -47,9 +51,9 @@ class Converted:
             partial = self._folder / f"{uuid.uuid4().hex}.partial"
             try:
                 self._folder.mkdir(parents=True, exist_ok=True)
-                save_file({key: tensor.contiguous() for key, tensor in tensors.items()}, partial)
-                partial.replace(self._folder / f"{name}.safetensors")
-            except (OSError, SafetensorError) as error:
+                torch.save({key: tensor.contiguous() for key, tensor in tensors.items()}, partial)
+                partial.replace(self._folder / f"{name}.pt")
+            except (OSError, RuntimeError) as error:
                 _log.warning(
                     f"The converted model could not be kept in {self._folder} ({error}), "
                     "so the next start will be slow too. Free some disk space, or set HF_HOME."

@@ -62,15 +62,14 @@ def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
 
 
 def choose_int8(precision: Precision, device: torch.device, model: str) -> bool:
-    """Unasked, only for the recommended models. The small one is as quick in native bfloat16."""
+    """Unasked, only for the recommended models, whose answers were measured in it."""
     if precision == "int8":
         if device.type != "cpu":
             raise ModelError("int8 runs only on an x86 CPU. Use --device cpu, or --dtype auto.")
         if obstacle := int8_obstacle():
             raise ModelError(f"{obstacle} Leave --dtype at auto.")
         return True
-    known = catalog.recommended(model)
-    suits = known is not None and not (known is catalog.SMALL and cpu_has_bfloat16())
+    suits = catalog.recommended(model) is not None
     return precision == "auto" and device.type == "cpu" and suits and int8_available()
 
 

@@ -1,5 +1,6 @@
 """The two int8 kernels, and the conversion that is kept on disk."""
 
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -31,12 +32,22 @@ def logits(model):
     return model.network.logits(model.network.hidden(tiny.tokens(20), [model.prefix]))
 
 
+@pytest.fixture(scope="module", params=["native", "haswell"])
+def kernel(request):
+    """Also as it is compiled for a processor with only AVX2."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(native, "_FLAGS", (*native._FLAGS, f"-march={request.param}"))
+        patch.setattr(native, "library", cache(native.library.__wrapped__))
+        assert native.library()
+        yield
+
+
 @needs_compiler
 @pytest.mark.parametrize("inputs", [64, 576, 2048])
-@pytest.mark.parametrize("count", [0, 1, 2, 7, 130])
-def test_both_kernels_give_the_same_product(monkeypatch, inputs, count):
+@pytest.mark.parametrize("count", [0, 1, 2, 5, 7, 130])
+def test_both_kernels_give_the_same_product(kernel, monkeypatch, inputs, count):
     torch.manual_seed(0)
-    weights = Int8Weights.of(torch.randn(150, inputs), torch.randn(150), torch.randn(9, inputs))
+    weights = Int8Weights.of(torch.randn(192, inputs), torch.randn(192), torch.randn(9, inputs))
     ours, rows = Int8Linear(weights), torch.randn(count, inputs)
     monkeypatch.setattr(native, "library", lambda: None)
     theirs = Int8Linear(weights)
@@ -47,11 +58,11 @@ def test_both_kernels_give_the_same_product(monkeypatch, inputs, count):
 
 @needs_compiler
 @pytest.mark.parametrize("share", [0.1, 0.2, 0.3, 1.0])
-def test_sums_that_pass_sixteen_bits_are_exact(share):
+def test_sums_that_pass_sixteen_bits_are_exact(kernel, share):
     """Rows that equal the weights, with every level at its extreme or zero."""
     torch.manual_seed(0)
-    levels = torch.randn(8, 1024).sign() * (torch.rand(8, 1024) < share)
-    weight = (levels.view(-1, 64) @ _hadamard(64)).view(8, 1024)
+    levels = torch.randn(64, 1024).sign() * (torch.rand(64, 1024) < share)
+    weight = (levels.view(-1, 64) @ _hadamard(64)).view(64, 1024)
     product = Int8Linear(Int8Weights.of(weight))(weight)
     torch.testing.assert_close(product, levels @ levels.T, atol=1e-3, rtol=1e-5)
 
@@ -66,7 +77,7 @@ def test_converting_from_files_equals_converting_in_memory(tmp_path, kept, archi
 def test_a_later_start_converts_only_what_is_damaged(tmp_path, kept):
     folder = tiny.save(tmp_path / "model")
     first = logits(load(folder))
-    torn, *others = sorted(kept.rglob("*.safetensors"))
+    torn, *others = sorted(kept.rglob("*.pt"))
     torn.write_bytes(b"torn")
     stamps = [path.stat().st_mtime_ns for path in others]
     assert torch.equal(logits(load(folder)), first)

@@ -135,7 +135,6 @@ def test_a_failed_download_is_explained(monkeypatch):
 
 def test_int8_is_chosen_unasked_only_for_the_measured_model(monkeypatch):
     monkeypatch.setattr(devices, "int8_available", lambda: True)
-    monkeypatch.setattr(devices, "cpu_has_bfloat16", lambda: False)
     cpu, cuda = torch.device("cpu"), torch.device("cuda")
     assert devices.choose_int8("auto", cpu, CPU_MODEL)
     assert not devices.choose_int8("auto", cpu, "someone/model")
