@@ -14,10 +14,16 @@ from fovea.ingest.records import Document
 from fovea.progress import OnProgress, ignore_progress
 from fovea.review import BATCH_SIZE
 from fovea.review.entries import Entry, Outcome, pack
+from fovea.review.estimate import Load, Stopwatch, forecast
 from fovea.review.host import Host
 from fovea.review.plan import Cell, digest
+from fovea.review.scopes import Warn, ignore_warning
 from fovea.review.values import read_value
 from fovea.review.values.types import TEXT, Context, Value
+
+Groups = Mapping[tuple[Document, ...], Sequence[Asked]]
+
+_WORTH_TELLING_S = 60
 
 
 @dataclass(kw_only=True)
@@ -28,6 +34,7 @@ class Answerer:
     condense: bool = True
     scheduler: str | None = None
     progress: OnProgress = ignore_progress
+    warn: Warn = ignore_warning
 
     def __post_init__(self) -> None:
         if not isinstance(self.batch_size, int) or self.batch_size < 1:
@@ -55,19 +62,35 @@ class Answerer:
             for key, reply in replies:
                 yield self._entry(by_key[key], reply)
 
-    def _replies(
-        self, groups: Mapping[tuple[Document, ...], Sequence[Asked]]
-    ) -> Generator[tuple[str, Reply]]:
+    def _replies(self, groups: Groups) -> Generator[tuple[str, Reply]]:
         settings = self.settings
         if self.scheduler is not None:
             condense = self.condense and settings.mode == "fovea" and settings.background
             work = Work(groups, self.batch_size, condense, {**self.options, "wait": 0})
             return answer_on(self.scheduler, self.library, work, self.progress)
+        return self._local_replies(groups)
+
+    def _local_replies(self, groups: Groups) -> Generator[tuple[str, Reply]]:
+        """One question goes ahead alone, so that the time of the rest can be told."""
         self.library.load()  # A model that fails must fail the review, not each of its cells.
         # The whole review waits for condensing no longer than a single question would.
-        options = {**self.options, "wait": settings.wait / len(groups) if self.condense else 0}
-        asked = [each for many in groups.values() for each in many]
-        return replies_to(self.library, asked, self.batch_size, options, self.progress)
+        options = {**self.options, "wait": self.settings.wait / len(groups) if self.condense else 0}
+        loads = {documents: self._load(documents, len(many)) for documents, many in groups.items()}
+        first = groups[max(loads, key=lambda documents: loads[documents].unread)][0]
+        rest = [each for many in groups.values() for each in many if each is not first]
+        stopwatch = Stopwatch(self.progress)
+        [(key, reply)] = replies_to(self.library, [first], 1, options, stopwatch.step)
+        if rest and isinstance(reply, Answer):
+            ratios = (window.ratio for window in reply.memory.windows if window.ratio)
+            close = sum(ratio <= self.settings.near_ratio for ratio in ratios)
+            if (seconds := stopwatch.seconds_for(loads.values(), close)) >= _WORTH_TELLING_S:
+                self.warn(forecast(len(rest) + 1, seconds))
+        yield key, reply
+        yield from replies_to(self.library, rest, self.batch_size, options, self.progress)
+
+    def _load(self, documents: Sequence[Document], questions: int) -> Load:
+        windows = sum(document.windows for document in documents)
+        return Load(questions, windows, windows - sum(map(self.library.condensed, documents)))
 
     def _entry(self, cell: Cell, reply: Reply) -> Entry:
         origin: dict[str, Any] = {"documents": cell.scope.ids, "recipe": self.recipe(cell)}

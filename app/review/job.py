@@ -60,6 +60,7 @@ class Job:
             condense=self.condense,
             scheduler=self.scheduler,
             progress=self.progress,
+            warn=self.warn,
         )
         rows = QuestionLists(self.store).read(self.questions, self.warn)
         with closing(ResumeFile(self._resume_path())) as resume:

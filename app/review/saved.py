@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ from fovea.review.results import Review
 from fovea.review.scopes import Finder, Scope, Warn, called, ignore_warning, warn_of
 from fovea.review.storage import load_entries, load_plan, store_outcome, store_plan
 from fovea.review.table import ReviewRow, row_of
+from fovea.settings import Settings
 
 Again = Literal["doubtful", "all"]
 CellRef = ReviewRow | str  # a row, or its `cell`
@@ -38,7 +39,6 @@ class Snapshot:
     updated: str
     revision: int
     reshaped: int  # the last revision that changed its questions or files
-    written: Mapping[str, int]  # the revision of each cell that has been written, by key
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -75,10 +75,17 @@ class SavedReview:
         with self._store.reading(self.id) as stored:
             head, plan, records = stored.head, load_plan(stored), stored.cells(brief=brief)
         review = Review(load_entries(plan.cells, records), head["name"])
-        written = {record["key"]: record["revision"] for record in records}
-        return Snapshot(
-            self.id, plan, review, head["updated"], head["revision"], head["reshaped"], written
-        )
+        return Snapshot(self.id, plan, review, head["updated"], head["revision"], head["reshaped"])
+
+    def changes(self, since: int) -> tuple[int, Sequence[Entry]] | None:
+        """The revision, and the cells written after another. None if more than cells changed."""
+        with self._store.reading(self.id) as stored:
+            if not stored.head["reshaped"] <= since <= stored.head["revision"]:
+                return None
+            records = stored.cells(brief=True, since=since)
+            keys = {record["key"] for record in records}
+            cells = [cell for cell in load_plan(stored).cells if cell.key in keys] if keys else []
+            return stored.head["revision"], load_entries(cells, records)
 
     def row(self, document: str, question: str | int) -> ReviewRow:
         """The cell of a document's name and a question's id or text."""
@@ -90,9 +97,12 @@ class SavedReview:
         return self.cell(next(cell.key for cell in cells if cell.scope == scope))
 
     def cell(self, cell: CellRef) -> ReviewRow:
+        return row_of(self.entry(cell))
+
+    def entry(self, cell: CellRef) -> Entry:
         with self._store.reading(self.id) as stored:
             found = _cell(load_plan(stored), cell)
-            return row_of(*load_entries([found], stored.cell(found.key)))
+            return load_entries([found], stored.cell(found.key))[0]
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Export it, finished or not, in the format that the extension names."""
@@ -139,6 +149,7 @@ class SavedReview:
         self,
         *,
         again: Again | None = None,
+        model: str | None = None,
         batch_size: int = BATCH_SIZE,
         scheduler: str | None = None,
         progress: OnProgress = ignore_progress,
@@ -148,28 +159,22 @@ class SavedReview:
         """Ask the cells that are new or have failed, and `again` the "doubtful" ones or "all".
 
         Each is saved as it finishes, and checks are kept. `options` add to the review's own.
+        Another `model` is loaded for this run alone, and the library goes on with its own.
         """
         if again not in (None, "doubtful", "all"):
             raise UsageError(f"again must be 'doubtful' or 'all', not {again!r}.")
         with self._store.reading(self.id) as stored:
             options = json.loads(stored.head["options"]) | options
-        answerer = Answerer(
-            library=self._library,
-            options=options,
-            batch_size=batch_size,
-            scheduler=scheduler,
-            progress=progress,
-        )
-        asked: set[Cell] = set()
-        while left := _left((now := self.snapshot()).review.entries, again, asked):
-            total = len(asked) + len(left)
-            progress(Progress(ANSWERING, len(asked), total))
-            with closing(answerer.fill(list(left))) as entries:
-                for entry in entries:
-                    if not self._keep(entry, left[entry.cell], now.reshaped, warn):
-                        break  # Questions or documents have come or gone meanwhile.
-                    asked.add(entry.cell)
-                    progress(Progress(ANSWERING, len(asked), total))
+        with _with_model(self._library, model) as library:
+            answerer = Answerer(
+                library=library,
+                options=options,
+                batch_size=batch_size,
+                scheduler=scheduler,
+                progress=progress,
+                warn=warn,
+            )
+            self._fill(answerer, again)
         return self.rows()
 
     def confirm(self, cell: CellRef, note: str | None = None) -> ReviewRow:
@@ -197,6 +202,18 @@ class SavedReview:
             editor.put_check(found.key, found.scope.ids, check and check.to_json())
         return row_of(replace(entry, check=check))
 
+    def _fill(self, answerer: Answerer, again: Again | None) -> None:
+        asked: set[Cell] = set()
+        while left := _left((now := self.snapshot()).review.entries, again, asked):
+            total = len(asked) + len(left)
+            answerer.progress(Progress(ANSWERING, len(asked), total))
+            with closing(answerer.fill(list(left))) as entries:
+                for entry in entries:
+                    if not self._keep(entry, left[entry.cell], now.reshaped, answerer.warn):
+                        break  # Questions or documents have come or gone meanwhile.
+                    asked.add(entry.cell)
+                    answerer.progress(Progress(ANSWERING, len(asked), total))
+
     def _keep(self, entry: Entry, before: Entry, shape: int, warn: Warn) -> bool:
         """Save an answer, unless the review no longer has that shape."""
         assert entry.outcome
@@ -211,6 +228,13 @@ class SavedReview:
                 outcome = replace(entry.outcome, recipe=before.outcome.recipe)
                 store_outcome(editor, replace(entry, outcome=outcome))
         return True
+
+
+def _with_model(library: Host, model: str | None) -> AbstractContextManager[Host]:
+    if model is None:
+        return nullcontext(library)
+    kind: Callable[..., Host] = type(library)
+    return closing(kind(library.folder, **library.settings.values(Settings) | {"model": model}))
 
 
 def _left(entries: Sequence[Entry], again: Again | None, asked: set[Cell]) -> dict[Cell, Entry]:

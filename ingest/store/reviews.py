@@ -135,11 +135,14 @@ class Stored:
             self.id,
         )
 
-    def cells(self, brief: bool = False) -> list[Row]:
+    def cells(self, brief: bool = False, since: int = -1) -> list[Row]:
+        """Those that were written after a revision."""
         answer = "NULL AS answer" if brief else "answer"
         return self._query(
-            f"SELECT key, revision, checked, outcome, {answer} FROM review_cells WHERE review = ?",
+            f"SELECT key, checked, outcome, {answer} FROM review_cells "
+            "WHERE review = ? AND revision > ?",
             self.id,
+            since,
         )
 
     def cell(self, key: str) -> list[Row]:

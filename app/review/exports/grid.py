@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from fovea.review.table import Table
 
 _QUESTIONS_ACROSS = 30  # More than this go down the side, unless there are yet more documents.
-_Place = tuple[tuple[str, str], int]  # a question and its type, and which time it is asked
+_Asked = tuple[str, str]  # a question and its type
+
+
+@dataclass(frozen=True, slots=True)
+class Axes:
+    documents: list[str]
+    questions: list[_Asked]
+    places: list[tuple[int, int]]  # each row's document and question
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,25 +23,27 @@ class Grid:
     lines: list[tuple[str, dict[int, int]]]  # a heading, and the row's index in each used column
 
 
-def lay_out(review: Table) -> Grid:
+def axes_of(review: Table) -> Axes:
     """A question that is asked twice of one document gets two places."""
-    documents = review.by_document()
-    asked = [(entry.cell.row.question, entry.cell.row.type.name) for entry in review.entries]
-    places: dict[int, tuple[int, _Place]] = {}
-    for document, indices in enumerate(documents.values()):
-        times: Counter[tuple[str, str]] = Counter()
-        for index in indices:
-            times[asked[index]] += 1
-            places[index] = document, (asked[index], times[asked[index]])
-    questions: dict[_Place, int] = {}
-    for index in range(len(asked)):
-        questions.setdefault(places[index][1], len(questions))
+    documents: dict[str, int] = {}
+    questions: dict[tuple[_Asked, int], int] = {}
+    times: Counter[tuple[int, _Asked]] = Counter()
+    places = []
+    for cell in (entry.cell for entry in review.entries):
+        asked = cell.row.question, cell.row.type.name
+        document = documents.setdefault(cell.scope.name, len(documents))
+        times[document, asked] += 1
+        question = questions.setdefault((asked, times[document, asked]), len(questions))
+        places.append((document, question))
+    return Axes(list(documents), [asked for asked, _ in questions], places)
 
-    texts, names = [text for (text, _), _ in questions], list(documents)
+
+def lay_out(review: Table) -> Grid:
+    axes = axes_of(review)
+    texts, names = [text for text, _ in axes.questions], axes.documents
     turned = len(texts) > max(_QUESTIONS_ACROSS, len(names))
     lines: list[tuple[str, dict[int, int]]] = [(each, {}) for each in (texts if turned else names)]
-    for index, (document, question) in places.items():
-        place = document, questions[question]
+    for index, place in enumerate(axes.places):
         line, column = reversed(place) if turned else place
         lines[line][1][column] = index
     return Grid("Question", names, lines) if turned else Grid("Document", texts, lines)

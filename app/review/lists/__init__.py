@@ -1,6 +1,5 @@
 """Lists of questions by name: the ready-made ones in this folder, and the user's own."""
 
-import os
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from io import BytesIO

@@ -3,8 +3,11 @@ import shutil
 import pytest
 
 import fovea
+from fovea.answers import MemoryUse, WindowUse
 from fovea.errors import FoveaError, ModelError, UsageError
-from fovea.review import ANSWERING
+from fovea.models.memory.document import DocumentMemory
+from fovea.progress import Progress
+from fovea.review import ANSWERING, estimate
 from tests import tiny
 from tests.app.review.samples import QUESTIONS, untimed
 
@@ -50,8 +53,45 @@ def test_work_is_grouped_by_document_and_batched(library, files, monkeypatch):
 
     monkeypatch.setattr(library, "ask_each", record)
     library.review(QUESTIONS[:3], files, each=True, batch_size=4, progress=steps.append)
-    assert calls == [("aaabbbccc", 4)]
+    (first, _), (rest, at_once) = calls
+    assert (rest, at_once) == ("aaabbbccc".replace(first, "", 1), 4)
     assert [step.done for step in steps if step.task == ANSWERING] == list(range(10))
+
+
+def test_each_needed_window_is_read_once_and_no_other(library, tmp_path, monkeypatch):
+    (path := tmp_path / "long.txt").write_text(tiny.prose(400, 0))
+    read, condense = [], DocumentMemory.condense
+
+    def record(memory, indices, *arguments, **options):
+        read.extend(indices)
+        return condense(memory, indices, *arguments, **options)
+
+    monkeypatch.setattr(DocumentMemory, "condense", record)
+    review = library.review(QUESTIONS[:3] * 2, path, condense=False, second_look=0)
+    uses = [use for row in review for use in row.answer.memory.windows]
+    assert sorted(read) == sorted({use.index for use in uses if use.ratio in (1, 2)})
+    assert len(read) < library.document(path).windows
+
+
+def test_a_long_review_tells_its_time_before_its_second_cell(library, files, monkeypatch):
+    now, events = [0], []
+
+    def ask_each(questions, progress, **options):
+        for index in range(len(questions)):
+            for done in (1, 2):
+                now[0] += 120
+                progress(Progress("Reading passages", done, 2))
+            now[0] += 60
+            events.append("answer")
+            sharp = tuple(WindowUse("", at, 1, 1) for at in range(50))
+            yield index, fovea.Answer("Yes.", "answered", memory=MemoryUse(windows=sharp))
+
+    monkeypatch.setattr(library, "ask_each", ask_each)
+    monkeypatch.setattr(estimate, "monotonic", lambda: now[0])
+    library.review(QUESTIONS[:2], files, each=True, warn=events.append)
+    minutes = 6 + 2 * sum(document.windows for document in library.documents())
+    assert events[0] == "answer" and events[2:] == ["answer"] * 5
+    assert events[1].startswith(f"6 cells will take roughly {minutes} min")
 
 
 def test_a_row_sees_only_the_document_that_it_names(library, files, tmp_path):

@@ -1,0 +1,54 @@
+"""How long a review will take, judged by its first cell on this machine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from time import monotonic
+
+from fovea.progress import OnProgress, Progress
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """The questions that are asked of some documents, and those documents' windows."""
+
+    questions: int
+    windows: int
+    unread: int
+
+    def to_read(self, per_question: int) -> float:
+        """Each is read once, however many questions need it. Related questions need fewer."""
+        passed_over = max(0.0, 1 - per_question / max(self.windows, 1))
+        return self.unread * (1 - passed_over**self.questions)
+
+
+class Stopwatch:
+    """Times one question. Its progress counts windows, and the answer is written after them."""
+
+    def __init__(self, progress: OnProgress) -> None:
+        self._progress = progress
+        self._latest: Progress | None = None
+        self._since = monotonic()
+        self._windows, self._reading_s = 0, 0.0
+
+    def step(self, progress: Progress) -> None:
+        now, before = monotonic(), self._latest
+        if before and before.task == progress.task and before.done < progress.done:
+            self._windows += progress.done - before.done
+            self._reading_s += now - self._since
+        self._latest, self._since = progress, now
+        self._progress(progress)
+
+    def seconds_for(self, loads: Iterable[Load], per_question: int) -> float:
+        """Call this as soon as the answer has come."""
+        answer_s = monotonic() - self._since
+        window_s = self._reading_s / max(self._windows, 1)
+        return sum(x.questions * answer_s + x.to_read(per_question) * window_s for x in loads)
+
+
+def forecast(cells: int, seconds: float) -> str:
+    minutes = round(seconds / 60)
+    span = f"{minutes} min" if minutes < 90 else f"{minutes / 60:.1f} h"
+    return (
+        f"{cells:,} cells will take roughly {span}, judging by the first. Each is saved as it "
+        "finishes, so you can stop and go on later. A smaller model is quicker."
+    )
