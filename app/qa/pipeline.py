@@ -12,6 +12,7 @@ from fovea.answers import Answer, Event, Retrieved, Route
 from fovea.errors import OutOfMemoryError
 from fovea.ingest.store.store import Store
 from fovea.progress import OnProgress
+from fovea.qa import confidence
 from fovea.qa.evidence import Evidence
 from fovea.qa.generation import Reply, generate, generate_remotely
 from fovea.qa.grounding import ground, settled
@@ -95,6 +96,12 @@ class Pipeline:
                 notes = (f"Memory ran out, so the budget was lowered to {budget:,} slots.",)
                 continue
             answer = ground(reply, shown, evidence, settings)
+            if answer.status == "answered" and (
+                found := confidence.signs(reply, answer.text, evidence)
+            ):
+                answer = replace(
+                    answer, confidence=confidence.estimate(found, self.models.name, settings)
+                )
             wider = None if shown or looked_again else _wider(retrieval, answer, settings)
             if wider is None:
                 yield replace(answer, notes=notes + answer.notes)

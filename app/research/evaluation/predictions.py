@@ -81,7 +81,7 @@ class Predictor:
             asking = replace(settings, wait=0, decline=settings.decline and not is_choice)
             for batch in (group[first : first + size] for first in range(0, len(group), size)):
                 self.workspace.progress(Progress(f"Asking {system.name}", done, total))
-                answers = ask(library, [_question(case, stored) for case in batch], asking)
+                answers = ask(library, [question_of(case, stored) for case in batch], asking)
                 for case, answer in zip(batch, answers, strict=True):
                     self.journal[keys[case]] = _about(system, case) | _record(answer, home, asking)
                 done += len(batch)
@@ -96,7 +96,7 @@ def store_documents(
     return {n: Stored(library, n, questions.texts[n], questions.files.get(n)) for n in names}
 
 
-def _question(case: Case, stored: Mapping[str, Stored]) -> Question:
+def question_of(case: Case, stored: Mapping[str, Stored]) -> Question:
     documents = [stored[name].document for name in (case.document, *case.item.beside)]
     return Question(case.question, documents, history=case.item.history)
 
