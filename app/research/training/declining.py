@@ -8,8 +8,8 @@ import numpy as np
 from fovea.research.evaluation.datasets import QuestionSet
 
 _ANSWERABLE, _FOREIGN = 200, 60  # questions from each set
-_WRONGLY_DECLINED = 0.03  # the share of any set's answerable ones that may be
-_OOV_WEIGHTS = range(0, 25, 4)
+_WRONGLY_DECLINED = 0.05  # the share of any set's answerable ones that may be
+_OOV_WEIGHTS = 0, 2, 4  # No more, since a word that the document lacks may be a paraphrase.
 
 Trial = tuple[str, str]  # a document's name and a question
 Signs = tuple[float, float]  # the lead of a refusal's logit, and the question's oov_score

@@ -15,7 +15,9 @@ from fovea.research.evaluation.datasets import Item, QuestionSet
 
 Placement = Literal["as ranked", "condensed", "withheld"]
 
-_BLURRED = 0.25
+_BLURRED = 0.1
+_IN_COMPANY = 0.1  # Libraries hold more than one file.
+_EPISODE = 12  # documents
 _LONGEST_SENTENCE = 260  # characters
 _LONGEST_OPTION = 70
 _OPTION_MARKS = "A. B. C. D.", "A) B) C) D)", "(a) (b) (c) (d)", "1. 2. 3. 4."
@@ -23,6 +25,7 @@ _PICK_ONE = "", "Which is it?", "Which option is right?", "Choose one."
 _ASKS_WHY = re.compile(
     r"why\b|how (?!many|much|long|old|far|often|large|big|high|tall|deep|fast|.*\bfeel\b)", re.I
 )
+_NAMES_SOMETHING = re.compile(r"[a-z] [A-Z][a-z]")
 _PHRASE = re.compile(r"[^\W\d_]{3,}( [^\W\d_]+){1,3}")
 _CLAIM = re.compile(
     r"((?:The|An?) (?:[\w'-]+ ){1,6}?)"
@@ -52,22 +55,23 @@ class TrainingExample:
     instructions: str = ""
     history: tuple[tuple[str, str], ...] = ()
     blurred: bool = False  # Even the retrieved windows are at the middle ratio.
+    beside: tuple[str, ...] = ()  # other documents that it is asked of too
 
 
 def examples(questions: QuestionSet, count: int, rng: random.Random) -> list[TrainingExample]:
     """A mix of `count` examples. No item of a kind comes twice before all have come once."""
     source = _Source(questions.texts, questions.items, rng)
     kinds: dict[Callable[[], Iterator[TrainingExample]], int] = {
-        source.plain: 61,
-        source.condensed: 7,
-        source.in_sentences: 5,
-        source.follow_ups: 4,
-        source.about_topics: 3,
-        source.yes_or_no: 2,
-        source.choices: 3,
-        source.foreign: 10,
-        source.withheld: 3,
-        source.unanswerable: 2,
+        source.plain: 73,
+        source.condensed: 3,
+        source.in_sentences: 2,
+        source.follow_ups: 2,
+        source.about_topics: 2,
+        source.yes_or_no: 1,
+        source.choices: 1,
+        source.foreign: 5,
+        source.withheld: 5,
+        source.unanswerable: 6,
     }
     pools = [(pool, share) for kind, share in kinds.items() if (pool := list(kind()))]
     total, chosen = sum(share for _, share in pools), list[TrainingExample]()
@@ -76,7 +80,21 @@ def examples(questions: QuestionSet, count: int, rng: random.Random) -> list[Tra
         chosen += [pool[number % len(pool)] for number in range(-(-count * share // total))]
     rng.shuffle(chosen)
     # Of every kind alike, or blurred memory would tell whether to decline.
-    return [replace(example, blurred=rng.random() < _BLURRED) for example in chosen[:count]]
+    mixed = [replace(example, blurred=rng.random() < _BLURRED) for example in chosen[:count]]
+    return list(_in_episodes(mixed, rng))
+
+
+def _in_episodes(mixed: Sequence[TrainingExample], rng: random.Random) -> Iterator[TrainingExample]:
+    """A few documents at a time, so that their KV is read once and then stays in the cache."""
+    names = list(dict.fromkeys(example.document for example in mixed))
+    rng.shuffle(names)
+    for first in range(0, len(names), _EPISODE):
+        episode = names[first : first + _EPISODE]
+        for example in mixed:
+            if example.document in episode:
+                in_company = example.answer and rng.random() < _IN_COMPANY
+                beside = rng.sample(episode, min(len(episode), 3)) if in_company else ()
+                yield replace(example, beside=tuple(beside))
 
 
 class _Source:
@@ -110,10 +128,14 @@ class _Source:
         return (TrainingExample(i.document, i.question, None) for i in self._items if not i.answers)
 
     def foreign(self) -> Iterator[TrainingExample]:
-        """Asked of the likest of a few other documents, since any other is too easily told."""
+        """Asked of the likest of a few other documents, since any other is too easily told.
+
+        A question that names nothing, such as "Which law governs?", may suit them all.
+        """
         words = {name: set(content_terms(text)) for name, text in sorted(self._texts.items())}
         answered = {(example.document, example.question) for example in self._plain}
-        for example in [*self._plain, *list(self.about_topics())[::2]]:
+        particular = [each for each in self._plain if _NAMES_SOMETHING.search(each.question)]
+        for example in [*particular, *list(self.about_topics())[::2]]:
             others = [name for name in words if name != example.document]
             if others := [name for name in others if (name, example.question) not in answered]:
                 own, drawn = words[example.document], self._rng.choices(others, k=3)

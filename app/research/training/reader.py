@@ -34,6 +34,7 @@ from fovea.serving.models import Models
 from fovea.settings import Settings
 
 _AT_ONCE = 8
+_TAUGHT_TOKENS = 28  # of an answer. A long one is a quote, and once it is found the rest follows.
 
 
 def train_reader(
@@ -55,7 +56,7 @@ def train_reader(
             "about six in ten are used for training."
         )
     trainer, size = _Trainer(library, recipe), recipe.batch_size
-    training = trainer.prepare(training, progress)
+    training = trainer.prepare(training)
     taught = examples(training, recipe.steps * size, random.Random(recipe.seed))
 
     def losses(step: int, share: slice) -> Iterator[torch.Tensor]:
@@ -88,13 +89,10 @@ class _Trainer:
         self.reader = self._engine.reader or ReaderAdapter(model.network, card)
         self._engine.reader = self.reader.float().requires_grad_()
 
-    def prepare(self, questions: QuestionSet, progress: OnProgress) -> QuestionSet:
-        """Condense the documents, and give the questions with evidence in the stored text."""
+    def prepare(self, questions: QuestionSet) -> QuestionSet:
+        """Store the documents, and give the questions with evidence in the stored text."""
         stored = {name: Stored(self._library, name, t) for name, t in questions.texts.items()}
-        for name, each in stored.items():
-            self._documents[name] = each.document
-            for step in self._engine.condense(each.document, self._settings):
-                progress(step)
+        self._documents |= {name: each.document for name, each in stored.items()}
         texts = {name: self._library.text(each.document) for name, each in stored.items()}
         items = tuple(
             replace(item, evidence=tuple(map(stored[item.document].locate, item.evidence)))
@@ -108,12 +106,13 @@ class _Trainer:
         for place, example in batch.items():
             retrieval = self._retrieval(example, random.Random(f"{self._seed} {place}"))
             prompts.append(self._prompt(example, retrieval))
-            answers.append([*chat.encode(example.answer or DECLINE), chat.end_of_turn])
+            answer = [*chat.encode(example.answer or DECLINE), chat.end_of_turn]
+            answers.append(answer[:_TAUGHT_TOKENS])
         return answer_loss(self.model.network, self.reader, prompts, answers)
 
     def calibrate(self, sets: Sequence[QuestionSet], progress: OnProgress) -> None:
         rng = random.Random(self._seed)
-        drawn = [trials(self.prepare(each, progress), rng) for each in sets]
+        drawn = [trials(self.prepare(each), rng) for each in sets]
         asked = list(dict.fromkeys(pair for own, foreign in drawn for pair in (*own, *foreign)))
         signs: dict[Trial, Signs] = {}
         for first in range(0, len(asked), _AT_ONCE):
@@ -146,17 +145,16 @@ class _Trainer:
         return self._pipeline.retrieve(Route(), request, self._settings)[0]
 
     def _assemble(self, retrieval: Retrieval, history: History, settings: Settings) -> Prompt:
+        for document in retrieval.documents:
+            list(self._engine.condense(document, self._settings))
         plan = self._pipeline.plan(retrieval, history, settings)
         return assemble(self._engine, retrieval, plan, history, settings).prompt
 
     def _retrieval(self, example: TrainingExample, rng: random.Random) -> Retrieval:
         """What retrieval finds, with the evidence moved to where the example wants it."""
         store, home = self._engine.store, self._documents[example.document]
-        scope = [home]
-        if example.answer and rng.random() < 0.12:  # Libraries hold more than one file.
-            others = list(self._documents.values())
-            scope = list(dict.fromkeys([home, *rng.sample(others, min(len(others), 4))]))
-            rng.shuffle(scope)
+        scope = list(dict.fromkeys([home, *map(self._documents.__getitem__, example.beside)]))
+        rng.shuffle(scope)
         retrieval = self._retrieve(example.question, scope)
         holders = [
             index
