@@ -11,6 +11,7 @@ from fovea.ingest.records import Passage, Span
 from fovea.ingest.search.terms import content_terms, is_prefix
 from fovea.ingest.search.windows import sentences
 from fovea.ingest.store.store import Store
+from fovea.ingest.structure import Structure
 from fovea.qa.facts import Facts
 from fovea.qa.retrieval import Retrieval, Scorer
 from fovea.qa.tables import CELL, Row, read_row
@@ -68,13 +69,20 @@ class Evidence:
         return Facts.of(f"{self.retrieval.question}\n{self.sharp_text}", cache(self.mentions))
 
     @cached_property
+    def in_context(self) -> list[str]:
+        """Each sharp window, below the headings that it stands under."""
+        return [
+            self._structure(passage.document).in_context(Span(passage.start, passage.end))
+            for passage in self.retrieval.retrieved
+        ]
+
+    @cached_property
     def sharp_text(self) -> str:
-        """The windows that the model read sharply, with what stands over them."""
-        texts = []
+        """All that the model read sharply, with the pages' numbers and the tables' headings."""
+        texts = list(self.in_context)
         for passage in self.retrieval.retrieved:
-            document = self._documents[passage.document]
-            texts.append(self._store.text(document, max(0, passage.start - _LEAD_IN), passage.end))
-            texts += [self._store.structured(document).context(passage.start), passage.page_label]
+            text = self._structure(passage.document).text
+            texts += [text[max(0, passage.start - _LEAD_IN) : passage.end], passage.page_label]
         texts += [" ".join(quote.row.headings) for quote in self.quotes if quote.row]
         return "\n".join(texts)
 
@@ -126,7 +134,7 @@ class Evidence:
     def list_around(self, quote: Quote) -> Span | None:
         """The list that a quote introduces or belongs to, unless it is too long to quote."""
         cited = quote.citation
-        around = self._store.structured(self._documents[cited.document]).around(cited.end - 1)
+        around = self._structure(cited.document).around(cited.end - 1)
         lists = [each for each in around if each.kind == "list"]
         fitting = [each for each in lists if each.end - each.start <= _LONGEST_WHOLE]
         return Span(min(cited.start, fitting[-1].start), fitting[-1].end) if fitting else None
@@ -156,8 +164,11 @@ class Evidence:
                 yield Quote(citation, terms, lead_up, rank, row)
                 lead_up = terms
 
+    def _structure(self, name: str) -> Structure:
+        return self._store.structured(self._documents[name])
+
     def _lines_above(self, citation: Citation) -> list[str]:
-        text = self._store.structured(self._documents[citation.document]).text
+        text = self._structure(citation.document).text
         return text[max(0, citation.start - _TABLE_REACH) : citation.start].split("\n")[:-1]
 
     def _judged(self, quotes: Sequence[Quote]) -> dict[Quote, float]:

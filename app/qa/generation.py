@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -64,10 +64,14 @@ def generate(
 
 
 def generate_remotely(
-    endpoint: Endpoint, retrieval: Retrieval, history: History, options: GenerationOptions
+    endpoint: Endpoint,
+    retrieval: Retrieval,
+    texts: Sequence[str],
+    history: History,
+    options: GenerationOptions,
 ) -> Iterator[Reply]:
-    """The retrieved passages go as text, the best last."""
-    passages = "\n\n".join(passage.text.strip() for passage in reversed(retrieval.retrieved))
+    """The `texts` of the retrieved passages are sent, the best last."""
+    passages = "\n\n".join(text.strip() for text in reversed(texts))
     turns = [turn for exchange in history.exchanges[-_REMOTE_TURNS:] for turn in exchange]
     turns.append(prompts.PREAMBLE + passages + wording(retrieval, options))
     first_token_at = 0.0

@@ -113,7 +113,8 @@ class Pipeline:
     ) -> Iterator[Reply]:
         """What the model has written after each step."""
         if settings.endpoint:
-            yield from generate_remotely(self.models.endpoint, retrieval, history, settings)
+            texts = self._evidence(retrieval, settings).in_context
+            yield from generate_remotely(self.models.endpoint, retrieval, texts, history, settings)
             return
         engine = self.models.engine
         if retrieval.section is not None and engine.reader:  # So small a model would invent.

@@ -147,7 +147,7 @@ def _whole_text(engine: Engine, scope: Scope, room: int) -> list[int]:
     tokens: list[int] = []
     for name, index in scope:
         tokens += engine.model.chat.encode("\n\n") if tokens and not index else []
-        tokens += scope.tokens((name, index))
+        tokens += scope.own_tokens((name, index))
     if len(tokens) > room:
         raise ModelError(
             f"The text has {len(tokens):,} tokens, but {engine.model.name} has room for "

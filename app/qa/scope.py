@@ -1,4 +1,4 @@
-"""The windows that a reading draws on. Nothing here that a first token waits for walks them all."""
+"""The windows that a question draws on. Nothing here that a first token waits for walks them all."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -28,6 +28,10 @@ class Scope:
     def tokens(self, key: Key) -> Sequence[int]:
         return self._windows[key[0]][key[1]].tokens
 
+    def own_tokens(self, key: Key) -> Sequence[int]:
+        """Without the headings that the window repeats."""
+        return self._windows[key[0]][key[1]].own
+
     def in_reading_order(self, keys: Iterable[Key]) -> list[Key]:
         places = {name: place for place, name in enumerate(self._windows)}
         return sorted(keys, key=lambda key: (places[key[0]], key[1]))
@@ -46,7 +50,7 @@ class Scope:
     def use(self, passages: Sequence[Passage], ratios: Mapping[Key, int]) -> MemoryUse:
         scores = {(passage.document, passage.index): passage.score for passage in passages}
         return MemoryUse(
-            document_tokens=sum(len(self.tokens(key)) for key in self),
+            document_tokens=sum(len(self.own_tokens(key)) for key in self),
             slots=sum(slots(len(self.tokens(key)), ratio) for key, ratio in ratios.items()),
             windows=tuple(WindowUse(*key, scores.get(key, 0.0), ratios.get(key)) for key in self),
         )

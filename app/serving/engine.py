@@ -200,7 +200,10 @@ class Engine:
                 return self._open[key]
         # Outside the lock: a book takes seconds, and questions about others need not wait.
         starts = [span.start for span in self.store.windows(document)]
-        windows = tokenise(self.model.chat, self.store.text(document), starts, settings.lead_in)
+        structure = self.store.structured(document)
+        # An older parser's documents were read without headings, and keep that memory.
+        headings = (lambda start: "") if document.outdated else structure.context
+        windows = tokenise(self.model.chat, structure.text, starts, settings.lead_in, headings)
         with self._opening:
             return self._open.setdefault(key, _Open(windows))
 

@@ -5,6 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Sequence, Set
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -119,7 +120,7 @@ class DocumentMemory:
 def _within(room: int, window: Window) -> Window:
     """The window, with as much of its lead-in as the model's positions allow."""
     excess = len(window.lead_in) + len(window.tokens) - room
-    return Window(window.lead_in[max(0, excess) :], window.tokens)
+    return replace(window, lead_in=window.lead_in[max(0, excess) :])
 
 
 def _digest(*parts: object) -> str:

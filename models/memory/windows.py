@@ -1,7 +1,7 @@
 """A document's windows, in one model's tokens."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,10 +15,25 @@ _LONGEST_WORD = 30
 class Window:
     lead_in: Sequence[int]  # read for context, and then dropped
     tokens: Sequence[int]
+    repeated: int = 0  # how many of the first tokens repeat the headings that it stands under
+
+    @property
+    def own(self) -> Sequence[int]:
+        """The tokens of its own stretch of the text."""
+        return self.tokens[self.repeated :] if self.repeated else self.tokens
 
 
-def tokenise(chat: ChatFormat, text: str, starts: Sequence[int], lead_in: int) -> list[Window]:
-    """The windows that begin at `starts`, each behind up to `lead_in` bytes of `text`."""
+def tokenise(
+    chat: ChatFormat,
+    text: str,
+    starts: Sequence[int],
+    lead_in: int,
+    headings: Callable[[int], str] = lambda start: "",
+) -> list[Window]:
+    """The windows that begin at `starts`, each behind up to `lead_in` bytes of `text`.
+
+    Each opens with the `headings` above its start. A table's rows mean little without theirs.
+    """
     # Tokenizers attach a space to the word after it, so a cut goes before the space.
     cuts = [start - (start > 1 and text[start - 1] == " ") for start in starts]
     spans = list(pairwise([*cuts, len(text)]))
@@ -27,8 +42,12 @@ def tokenise(chat: ChatFormat, text: str, starts: Sequence[int], lead_in: int) -
         batch = spans[first : first + _AT_ONCE]
         lead_ins = chat.encode_all([_before(text, start, lead_in) for start, _ in batch])
         strides = chat.encode_all([text[start:end] or " " for start, end in batch])
-        pairs = zip(lead_ins, strides, strict=True)
-        windows += [Window(array("i", before), array("i", tokens)) for before, tokens in pairs]
+        above = map(headings, starts[first : first + _AT_ONCE])
+        openings = chat.encode_all([each and f"\n\n{each}\n" for each in above])
+        windows += [
+            Window(array("i", before), array("i", opening + tokens), len(opening))
+            for before, opening, tokens in zip(lead_ins, openings, strides, strict=True)
+        ]
     return windows
 
 
