@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
 from fovea.ingest.records import Document, Passage
+from fovea.notebook import as_html
 
 DocumentRef = Document | str | os.PathLike[str]  # a document, its name or id, or a file to add
 Documents = Sequence[DocumentRef] | DocumentRef | None  # none means the whole library
@@ -129,6 +130,9 @@ class Answer:
         return ("The answer reached its length limit.",) * (
             self.finish_reason == "length"
         ) + self.notes
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def to_json(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_with_lists)

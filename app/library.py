@@ -22,6 +22,7 @@ from fovea.qa.retrieval import passage_at
 from fovea.qa.routing import Request
 from fovea.review import BATCH_SIZE
 from fovea.serving.models import Models
+from fovea.serving.preference import Preference
 from fovea.settings import Settings
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class Library:
     def __init__(self, folder: PathLike | None = None, **settings: Any) -> None:
         self.settings = Settings.from_environment(**settings)
         self._store = Store(Path(folder) if folder else None, memory=layout)
+        self._given, self._preference = set(settings), Preference(self._store.folder)
+        if not self.settings.endpoint:
+            model = self.settings.model or self._preference.chosen
+            self.settings = replace(self.settings, model=model)
         self._pipeline = Pipeline(self._store, Models(self._store, self.settings))
         self.folder = self._store.folder
 
@@ -60,10 +65,12 @@ class Library:
         return self._pipeline.models.name
 
     def use(self, model: str) -> str:
-        """Load another model, and answer with it from now on. Gives its name."""
+        """Load another model, and make it the library's own, in later runs too. Gives its name."""
         settings = replace(self.settings, model=model)
         models = Models(self._store, settings)
         name = models.name  # If this fails, the old one stays.
+        if not settings.endpoint:
+            self._preference.choose(settings)
         self.settings, self._pipeline = settings, Pipeline(self._store, models)
         return name
 
@@ -324,7 +331,11 @@ class Library:
     def _stream(
         self, request: Request, progress: OnProgress, options: dict[str, Any]
     ) -> Generator[Event]:
-        return self._pipeline.stream(request, self.settings.override(**options), progress)
+        suited = self._pipeline.models.defaults.items()
+        defaults = {name: value for name, value in suited if name not in self._given}
+        return self._pipeline.stream(
+            request, self.settings.override(**defaults | options), progress
+        )
 
     def _request(
         self, question: Question, progress: OnProgress, password: str | None = None

@@ -4,13 +4,13 @@ PREAMBLE = "Read the following text.\n\n"  # Part of every memory's key: a chang
 DECLINE = "NOT FOUND"
 SUMMARISE = "Summarise the text above in two sentences."
 
-_BRIEFLY = "Answer the question from the text above, in as few words as possible."
+_ANSWER = "Answer from the text above in one sentence, with its exact words and figures."
 _OR_DECLINE = f" If the text does not give the answer, reply {DECLINE}."
 
 
 def ask(question: str, instructions: str, *, trained: bool, decline: bool) -> str:
     """What follows the document. A trained reader needs no reminder of its task."""
-    task = "" if trained else _BRIEFLY + _OR_DECLINE * decline
+    task = "" if trained else _ANSWER + _OR_DECLINE * decline
     return "\n\n" + "\n".join(filter(None, (task, instructions, f"Question: {question}")))
 
 

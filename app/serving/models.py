@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fovea.ingest.records import Document
 from fovea.ingest.store.store import Store
+from fovea.models import catalog
 from fovea.progress import OnProgress
+from fovea.serving.preference import Preference
 from fovea.settings import RetrievalOptions, Settings
 
 if TYPE_CHECKING:
@@ -30,8 +33,37 @@ class Models:
             if self._engine is None:
                 from fovea.serving.engine import Engine
 
-                self._engine = Engine(self._store, self._settings)
+                engine = Engine(self._store, self._local)
+                loaded = replace(self._local, model=engine.model.name)
+                Preference(self._store.folder).note(loaded, self._best)
+                self._engine = engine
             return self._engine
+
+    @cached_property
+    def defaults(self) -> dict[str, int]:
+        """The settings that suit this model and device better than the usual ones."""
+        if self._settings.endpoint:
+            return {}
+        from fovea.models.runtime.loading import default_plan
+
+        plan = default_plan(self._local)
+        suited = {} if plan == catalog.Defaults() else asdict(plan)
+        # Only a reader is trained on near misses, and each costs as much to read as a sharp window.
+        if catalog.recommended(self._local.model or "") in (catalog.MEDIUM, catalog.LARGE):
+            suited["near_misses"] = 0
+        return suited
+
+    @cached_property
+    def _local(self) -> Settings:
+        """With the library's own model, if none was named."""
+        model = self._settings.model or Preference(self._store.folder).default(self._best)
+        return replace(self._settings, model=self._best if model == "auto" else model)
+
+    @cached_property
+    def _best(self) -> str:
+        from fovea.models.runtime import devices
+
+        return devices.choose_model(None, devices.choose_device(self._settings.device))
 
     @cached_property
     def endpoint(self) -> Endpoint:
