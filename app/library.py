@@ -18,7 +18,7 @@ from fovea.progress import OnProgress, ignore_progress
 from fovea.qa.history import History
 from fovea.qa.parts import interleave
 from fovea.qa.pipeline import Pipeline
-from fovea.qa.retrieval import passage_at
+from fovea.qa.retrieval import embed, passage_at
 from fovea.qa.routing import Request
 from fovea.review import BATCH_SIZE
 from fovea.serving.models import Models
@@ -134,15 +134,18 @@ class Library:
         With the address of a Dask `scheduler`, its workers do the reading.
         """
         settings = self.settings.override(**options)
+        chosen, models = self._select(documents, progress), self._pipeline.models
+        for step in embed(self._store, chosen, models.ranker(settings)):
+            progress(step)
         if settings.endpoint:
             return  # A server reads text, and keeps no memory here.
         if scheduler is not None:
             from fovea.cluster import condense_on
 
-            condense_on(scheduler, self, self._select(documents, progress), options, progress)
+            condense_on(scheduler, self, chosen, options, progress)
             return
-        for document in self._select(documents, progress):
-            for step in self._pipeline.models.engine.condense(document, settings):
+        for document in chosen:
+            for step in models.engine.condense(document, settings):
                 progress(step)
 
     def condensed(self, document: DocumentRef) -> int:

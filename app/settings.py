@@ -141,7 +141,7 @@ class RetrievalOptions:
     second_look: int = _setting(
         3, "More windows to read sharply if the first give no answer.", _whole(0))
     rerank: bool = _setting(
-        False, "Reorder the best matches with a small cross-encoder.")
+        True, "Find and order passages by meaning too, with two small English encoders.")
     background: bool = _setting(
         True, "Include the condensed windows beside the retrieved ones.")
     budget: int | None = _setting(

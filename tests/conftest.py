@@ -3,6 +3,7 @@ import os
 import pytest
 
 import fovea
+from fovea.serving.models import Models
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +14,15 @@ def _private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("FOVEA_LIBRARY", str(tmp_path / "default-library"))
     monkeypatch.setenv("FOVEA_RESIDENT", "0")
     monkeypatch.setenv("FOVEA_CONFIG", str(tmp_path / "config.toml"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def load_ranker():
+    """Tests do without the two real encoders, unless they put this back as `Models.ranker`."""
+    real = Models.ranker
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Models, "ranker", lambda self, options: None)
+        yield real
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,7 @@ class Depot:
         )
 
     def unpack(self, bundle: DocumentBundle) -> None:
-        id, index = bundle.document.id, Index.of(bundle.content.text, bundle.stride, bundle.windows)
+        id, index = bundle.document.id, Index.of(bundle.content, bundle.stride, bundle.windows)
         with self._database.writing() as db:
             catalog = Catalog(db)
             if catalog.get(id):

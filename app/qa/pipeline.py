@@ -20,13 +20,14 @@ from fovea.qa.history import History
 from fovea.qa.parts import combine, interleave, labelled
 from fovea.qa.plan import Plan, plan
 from fovea.qa.prompt import assemble, assemble_text, room_for, scope_of
-from fovea.qa.retrieval import Retrieval, retrieve
+from fovea.qa.retrieval import Retrieval, embed, retrieve
 from fovea.qa.routing import Request, route
 from fovea.qa.summary import sections
 from fovea.serving.models import Models
 from fovea.settings import Settings
 
 _SMALLEST_BUDGET = 64  # slots
+_EMBEDDED_PER_SECOND = 3  # windows, on a slow CPU
 
 
 class Pipeline:
@@ -37,8 +38,12 @@ class Pipeline:
         self, request: Request, settings: Settings, progress: OnProgress
     ) -> Generator[Event]:
         """The passages, then the text in pieces (empty if a step adds none), then the answer."""
-        started = time.perf_counter()
         decision, request = route(request, settings)
+        if decision.kind != "summary":
+            quick = settings.wait * _EMBEDDED_PER_SECOND
+            for step in embed(self.store, request.documents, self.models.ranker(settings), quick):
+                progress(step)
+        started = time.perf_counter()
         retrievals = self.retrieve(decision, request, settings)
         retrieval_s = time.perf_counter() - started
         yield Retrieved(tuple(passage for each in retrievals for passage in each.retrieved))
@@ -55,20 +60,21 @@ class Pipeline:
             yield text[len(shown) :]
             shown = text
         answer = combine(self.store, retrievals, states, started)
-        yield replace(answer, route=decision, model=self.models.name)
+        notes = answer.notes + self.models.notes * settings.rerank
+        yield replace(answer, route=decision, model=self.models.name, notes=notes)
 
     def retrieve(self, decision: Route, request: Request, settings: Settings) -> list[Retrieval]:
         """One retrieval for each part that the answer will have."""
         store, question, documents = self.store, request.question, request.documents
         if decision.kind == "summary":
             return sections(store, documents, settings)
-        scorer = self.models.scorer(settings)
+        ranker = self.models.ranker(settings)
         if decision.kind == "each_document":
             return [
-                replace(retrieve(store, question, [each], settings, (), scorer), label=each.name)
+                replace(retrieve(store, question, [each], settings, (), ranker), label=each.name)
                 for each in documents
             ]
-        return [retrieve(store, question, documents, settings, request.pinned, scorer)]
+        return [retrieve(store, question, documents, settings, request.pinned, ranker)]
 
     def plan(self, retrieval: Retrieval, history: History, settings: Settings) -> Plan:
         engine = self.models.engine

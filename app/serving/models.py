@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from fovea.errors import ModelError
 from fovea.ingest.records import Document
 from fovea.ingest.store.store import Store
 from fovea.models import catalog
@@ -25,7 +26,9 @@ class Models:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._engine: Engine | None = None
-        self._loading = threading.Lock()
+        self._ranker: Reranker | None = None
+        self._loading, self._loading_ranker = threading.Lock(), threading.Lock()
+        self.notes: tuple[str, ...] = ()  # on a model that could not be loaded
 
     @property
     def engine(self) -> Engine:
@@ -76,10 +79,25 @@ class Models:
         """That of the language model, which loads if it is local."""
         return self.endpoint.model if self._settings.endpoint else self.engine.model.name
 
+    def ranker(self, options: RetrievalOptions) -> Reranker | None:
+        """The encoders that search by meaning, if they are wanted and can be had."""
+        if not options.rerank or options.mode == "rag":
+            return None
+        with self._loading_ranker:
+            if self._ranker is None and not self.notes:
+                from fovea.models.runtime.reranker import Reranker
+
+                try:
+                    self._ranker = Reranker(self._settings)
+                except ModelError as error:  # Offline, a model on this disk must still answer.
+                    self.notes = (f"Passages were chosen without the reranker. {error}",)
+            return self._ranker
+
     def scorer(
         self, options: RetrievalOptions
     ) -> Callable[[str, Sequence[str]], list[float]] | None:
-        return self._reranker.scores if options.rerank and options.mode != "rag" else None
+        """The cross-encoder's logit that each of some texts answers a question."""
+        return ranker.scores if (ranker := self.ranker(options)) else None
 
     def prepare(
         self, documents: Sequence[Document], settings: Settings, progress: OnProgress, whole: bool
@@ -95,16 +113,10 @@ class Models:
         if whole and settings.background and self.engine.remembers(settings):
             self.engine.condense_if_quick(documents, settings, progress)
 
-    @cached_property
-    def _reranker(self) -> Reranker:
-        from fovea.models.runtime.reranker import Reranker
-
-        return Reranker(self._settings)
-
     def forget(self) -> None:
         """Drop what is held in RAM about documents."""
         if self._engine:
             self._engine.forget()
 
     def unload(self) -> None:
-        self._engine = None
+        self._engine = self._ranker = None

@@ -30,6 +30,11 @@ _TOKEN = regex.compile(
        | (?P<letters> [[{_ALPHABETIC}]&&[\p{{L}}\p{{M}}]]+ )""",
     regex.VERBOSE | regex.V1,
 )
+_PLAIN_WORD = regex.compile(
+    rf"[{_SYLLABIC}{_ALPHABETIC}]|(?:{_LETTER}|\d|(?<=\d)[.,](?=\d))+", regex.V1
+)
+_CAPITALS = re.compile(r"\b[A-Z]{2,}\b")
+_CONNECTIVES = "and", "or", "the", "of"  # in capitals for emphasis, and never acronyms
 _DOTS_GROUP = regex.compile(r"\.\d{3}[.,]")
 _SPACED_NUMBER = re.compile(r"[0-9](?<![\w.,].)\d{0,2}(?: \d{3}){1,5}(?!\d)")
 _UNUSUAL = re.compile("[^\0-\x7f§•–—‘’“”]")  # beyond what only needs lower case
@@ -78,7 +83,7 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
     `language` is that of words in the Latin script. Terms match only those made with the same.
     """
     found: list[str] = []
-    noun, text = "", _normalise(text)
+    noun, acronyms, text = "", _acronyms(text, language), _normalise(text)
     with _STEMMING:
         runs = list(map(_lexicon(language).__getitem__, text.split()))
     for own, is_label, takes_label in chain.from_iterable(runs):
@@ -88,7 +93,7 @@ def terms(text: str, language: str = ENGLISH) -> list[str]:
             found.append(f"{noun}_{own[0]}")
         noun = own[0] if takes_label else ""
     # "1 250 000" may be one number or three cells of a table, so it is indexed as both.
-    return found + [number.replace(" ", "") for number in _SPACED_NUMBER.findall(text)]
+    return found + [number.replace(" ", "") for number in _SPACED_NUMBER.findall(text)] + acronyms
 
 
 def content_terms(text: str, language: str = ENGLISH) -> list[str]:
@@ -100,6 +105,24 @@ def content_terms(text: str, language: str = ENGLISH) -> list[str]:
 def is_prefix(term: str) -> bool:
     """Whether a term is only the start of a word: enough to rank a match, but not to make one."""
     return term.endswith("*")
+
+
+def plain_words(text: str) -> str:
+    """The words as written but for case and accents, each with a space on either side."""
+    return f" {' '.join(_PLAIN_WORD.findall(_without_accents(_normalise(text))))} "
+
+
+def _acronyms(text: str, language: str) -> list[str]:
+    """Terms for "IT" and "WHO", which are not "it" and "who" unless the words beside them shout."""
+    found = []
+    for match in _CAPITALS.finditer(text):
+        if (word := match[0].lower()) in _function_terms(language) and word not in _CONNECTIVES:
+            before = text[max(0, match.start() - 40) : match.start()].split(" ")[-2:]
+            after = text[match.end() : match.end() + 40].split(" ")[:2]
+            beside = " ".join([*before, *after])
+            if not _CAPITALS.search(beside) or any(map(str.islower, beside)):
+                found.append(f"{word}_")
+    return found
 
 
 def _normalise(text: str) -> str:

@@ -7,14 +7,15 @@ FTS5 first picks candidates by the query's rarer terms.
 import json
 import math
 import sys
-from collections.abc import Container, Iterable, Mapping, Sequence, Set
-from itertools import accumulate, pairwise
+from collections.abc import Container, Generator, Iterable, Mapping, Sequence, Set
+from itertools import accumulate, islice, pairwise
 from sqlite3 import Row
 
 from rank_bm25 import BM25Okapi
 
 from fovea.ingest.records import Page, Passage
 from fovea.ingest.search.languages import ENGLISH, detect
+from fovea.ingest.search.query import holds_phrase, other_spellings, quoted_phrases
 from fovea.ingest.search.terms import content_terms, is_prefix, terms
 from fovea.ingest.store.database import Query
 from fovea.ingest.store.pages import pages_between
@@ -55,8 +56,15 @@ class _Scorer(BM25Okapi):  # type: ignore[misc]
             holders = [i for i, line in enumerate(self._lines) if f" {first} {second} " in line]
             rarity = _idf(len(holders), self._total) - max(weights[first], weights[second])
             scores[holders] += _PHRASE * max(0, rarity)
-        order: list[int] = [i for i in (-scores).argsort(kind="stable")[:top_k] if scores[i] > 0]
-        return [_passage(query, *self._places[i], float(scores[i]), weights) for i in order]
+        order = (i for i in (-scores).argsort(kind="stable") if scores[i] > 0)
+        for phrase in quoted_phrases(text):
+            order = self._holding(query, phrase, order)
+        best = islice(order, min(top_k, len(scores)))
+        return [_passage(query, *self._places[i], float(scores[i]), weights) for i in best]
+
+    def _holding(self, query: Query, phrase: str, order: Iterable[int]) -> Generator[int]:
+        sql = "SELECT text FROM windows WHERE document = ? AND end = ?"
+        return (i for i in order if holds_phrase(query(sql, *self._places[i])[0]["text"], phrase))
 
 
 class Searcher:
@@ -77,7 +85,9 @@ class Searcher:
             scorer = self._whole(query, documents)
         else:
             within = _ids(documents) if len(documents) < len(library) else None
-            scorer = _narrowed(query, wanted, library, within, top_k)
+            # Any window with a phrase's words may be the one that has them in a row.
+            reach = _SCORED_WHOLE if quoted_phrases(text) else _CANDIDATES
+            scorer = _narrowed(query, wanted, library, within, top_k, reach)
         return scorer.best(query, text, wanted, top_k) if scorer else []
 
     def absent(self, query: Query, wanted: Set[str], scope: Set[str]) -> Set[str]:
@@ -108,6 +118,7 @@ def _query_terms(text: str, languages: Set[str]) -> list[str]:
     asked_in = next(iter(languages)) if len(languages) == 1 else detect(text)
     grammar = set(terms(text, asked_in)).difference(content_terms(text, asked_in))
     found = {term for language in languages for term in terms(text, language)}
+    found.update(term for language in languages for term in other_spellings(text, language))
     dropped = {term for word in grammar for language in languages for term in terms(word, language)}
     return sorted(found - dropped or found)
 
@@ -123,7 +134,12 @@ def _phrases(text: str, wanted: Container[str]) -> list[tuple[str, str]]:
 
 
 def _narrowed(
-    query: Query, wanted: Sequence[str], library: Sequence[Row], within: str | None, top_k: int
+    query: Query,
+    wanted: Sequence[str],
+    library: Sequence[Row],
+    within: str | None,
+    top_k: int,
+    reach: int,
 ) -> _Scorer | None:
     """A scorer of the likeliest windows, which weighs terms as the whole library does."""
     holders = _holders(query, wanted)
@@ -132,9 +148,9 @@ def _narrowed(
         return None
     postings = accumulate(holders[term] for term in exact)
     rare = exact[: max(1, sum(count <= _POSTINGS for count in postings))]
-    windows = _candidates(query, rare, within, top_k + _CANDIDATES)
+    windows = _candidates(query, rare, within, top_k + reach)
     if len(windows) < top_k and rare != exact:
-        windows = _candidates(query, exact, within, top_k + _CANDIDATES)
+        windows = _candidates(query, exact, within, top_k + reach)
     if not windows:
         return None
     total = sum(row["windows"] for row in library)

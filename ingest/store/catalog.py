@@ -14,15 +14,17 @@ from sqlite3 import Row
 from typing import TYPE_CHECKING
 
 from fovea.ingest import parsers
-from fovea.ingest.records import Content, Document, Span, Status
+from fovea.ingest.records import Content, Document, Heading, Span, Status
 from fovea.ingest.search.languages import detect
 from fovea.ingest.search.terms import terms
 from fovea.ingest.search.windows import cut
 from fovea.ingest.store.conversations import follow_edit
 from fovea.ingest.store.database import Query, querying, request_scrub
 from fovea.ingest.store.files import is_gone
+from fovea.ingest.store.pages import all_pages
 from fovea.ingest.store.reviews import follow_new_version, forget_cells
 from fovea.ingest.store.turns import follow_rereading, forget_quotes, forgetting_words
+from fovea.ingest.structure import Structure
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -39,10 +41,11 @@ class Index:
     terms: Sequence[str]  # for each window, separated by spaces
 
     @classmethod
-    def of(cls, text: str, stride: int, windows: Sequence[Span] | None = None) -> Index:
+    def of(cls, content: Content, stride: int, windows: Sequence[Span] | None = None) -> Index:
         """Give the `windows` of a text that was cut before, since its memory depends on them."""
-        language, windows = detect(text), windows or cut(text, stride)
-        indexed = [" ".join(terms(text[span.start : span.end], language)) for span in windows]
+        text, structure = content.text, Structure(content.text, content.outline, content.pages)
+        language, windows = detect(text), windows or cut(text, stride, structure)
+        indexed = [" ".join(terms(structure.in_context(span), language)) for span in windows]
         return cls(text, language, stride, windows, indexed)
 
 
@@ -197,6 +200,13 @@ def as_document(row: Row) -> Document:
 def stored_text(query: Query, id: str) -> str:
     rows = query("SELECT text FROM windows WHERE document = ? ORDER BY end", id)
     return "".join(row["text"] for row in rows)
+
+
+def stored_content(query: Query, id: str) -> Content:
+    [(format, warnings)] = query("SELECT format, warnings FROM documents WHERE id = ?", id)
+    rows = query("SELECT title, level, page FROM headings WHERE document = ? ORDER BY number", id)
+    layout = tuple(all_pages(query, id)), tuple(Heading(*row) for row in rows)
+    return Content(format, stored_text(query, id), *layout, tuple(json.loads(warnings)))
 
 
 def stored_windows(query: Query, id: str) -> list[Span]:

@@ -18,6 +18,7 @@ from fovea.ingest.store.catalog import (
     Index,
     as_document,
     checksum,
+    stored_content,
     stored_text,
     stored_windows,
 )
@@ -164,9 +165,10 @@ class Intake:
             recut = stride not in (None, before)
             if not content and not (known and recut):
                 return None
-            text = content.text if content else stored_text(query, id)
-            windows = stored_windows(query, id) if not recut and checksum(text) == stored else None
-        return Index.of(text, stride or before, windows)
+            content = content or stored_content(query, id)
+            same = not recut and checksum(content.text) == stored
+            windows = stored_windows(query, id) if same else None
+        return Index.of(content, stride or before, windows)
 
     def _write(
         self, file: File, name: str | None, content: Content | None, index: Index | None

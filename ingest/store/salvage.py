@@ -87,7 +87,7 @@ def restore(database: Database, folder: Folder, limits: Limits, label: Label | N
         with suppress(DocumentError):
             content = parsers.read(path, limits=limits)
             label = label or Label(f"recovered-{folder.id}{path.suffix}", [], True, DEFAULT_STRIDE)
-            _insert(database, folder.id, label, content, Index.of(content.text, label.stride))
+            _insert(database, folder.id, label, content, Index.of(content, label.stride))
             return True
     return False
 
@@ -116,7 +116,7 @@ def _save_document(
         if found := wreck.content(row):
             content, windows = found
             content = replace(content, warnings=tuple(map(safely_worded, content.warnings)))
-            index = Index.of(content.text, stride, windows)
+            index = Index.of(content, stride, windows)
             _insert(fresh, folder.id, label, content, index, parser=row.get("parser", 1))
             return True
     elif paths and not label:

@@ -3,14 +3,17 @@
 The rules are the same for every format. A file's own outline, where it has one, prevails.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
 from fovea.ingest.records import Element, Heading, Page, Span
 from fovea.ingest.structure import blocks
+from fovea.ingest.structure.definitions import Definition, find_definitions
+from fovea.ingest.structure.instruments import Instrument, find_instruments
 from fovea.ingest.structure.lines import lines_of
 from fovea.ingest.structure.marks import find_marks
 from fovea.ingest.structure.numbering import Rank
@@ -36,7 +39,7 @@ class Structure:
         contents = blocks.contents_lines(lines)
         self.contents = [Span(lines[i].start, lines[i].end) for i in sorted(contents)]
         tables = list(blocks.tables(lines, contents, set(self._page_starts)))
-        skipped = contents.union(*(table.rows for table in tables))
+        self._skipped = skipped = contents.union(*(table.rows for table in tables))
         root = nest(find_marks(lines, skipped, outline, self.pages), lines, len(text))
         self._headers = {lines[table.lines.start].start: table for table in tables}
         captioned = contents.union(*(table.lines for table in tables))
@@ -52,6 +55,25 @@ class Structure:
         self._parents: list[int] = []
         self._arrange(found)
         self._starts = [element.start for element in self.elements]
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        return find_definitions(self.text, self._lines, self.elements)
+
+    @cached_property
+    def instruments(self) -> list[Instrument]:
+        return find_instruments(self.text, self._lines, self._skipped)
+
+    def page_at(self, offset: int) -> Page:
+        return self.pages[max(0, bisect_right(self._page_starts, offset) - 1)]
+
+    def share_of_contents(self, span: Span) -> float:
+        """How much of a span is a table of contents or an index."""
+        first = bisect_right(self.contents, span.start, key=lambda line: line.end)
+        last = bisect_left(self.contents, span.end, key=lambda line: line.start)
+        lines = self.contents[first:last]
+        held = sum(min(line.end, span.end) - max(line.start, span.start) for line in lines)
+        return held / (span.end - span.start)
 
     def around(self, offset: int) -> list[Element]:
         """The elements that hold a character, the outermost first."""
@@ -92,8 +114,7 @@ class Structure:
     def _element(self, kind: _Kind, label: str, title: str, start: int, end: int) -> Element:
         while end > start + 1 and self.text[end - 1].isspace():
             end -= 1
-        page = self.pages[max(0, bisect_right(self._page_starts, start) - 1)].page
-        return Element(kind, label, title, 1, page, start, end)
+        return Element(kind, label, title, 1, self.page_at(start).page, start, end)
 
     def _section(self, section: Section) -> Element:
         mark = section.mark

@@ -1,35 +1,83 @@
-"""A small cross-encoder that judges how well a passage answers a question."""
+"""Two small English encoders that judge what a passage means. Neither needs the language model."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
+from torch.nn import functional as F
 
 from fovea.models.runtime import devices
-from fovea.models.runtime.loading import explained, fetch
+from fovea.models.runtime.hub import fetch
+from fovea.models.runtime.loading import explained
 from fovea.settings import ModelOptions
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+EMBEDDER = "intfloat/e5-small-v2"
+_LONGEST = 512  # tokens
+_AT_ONCE_ON_CPU, _AT_ONCE_ON_GPU = 4, 64  # texts; on a CPU, more would only add padding
 
 
 class Reranker:
-    def __init__(self, settings: ModelOptions) -> None:
-        folder, device = fetch(RERANKER), devices.choose_device(settings.device)
-        with explained(RERANKER):
+    def __init__(
+        self, options: ModelOptions, reranker: str = RERANKER, embedder: str = EMBEDDER
+    ) -> None:
+        self.embedder = embedder
+        self._cross = _Encoder(reranker, transformers.AutoModelForSequenceClassification, options)
+        self._bi = _Encoder(embedder, transformers.AutoModel, options)
+
+    def scores(self, question: str, passages: Sequence[str]) -> list[float]:
+        """The cross-encoder's logit that each passage answers the question."""
+        scores = {}
+        for indices, output, _ in self._cross.run(passages, question):
+            scores.update(zip(indices, output.logits[:, 0].tolist(), strict=True))
+        return [scores[index] for index in range(len(passages))]
+
+    def embed_question(self, question: str) -> NDArray[np.float32]:
+        """A unit vector, which lies close to that of a passage with the answer."""
+        return self._embed([f"query: {question}"]).ravel()
+
+    def embed_passages(self, passages: Sequence[str]) -> NDArray[np.float32]:
+        """[passages, dimensions]: unit vectors."""
+        return self._embed([f"passage: {passage}" for passage in passages])
+
+    def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        vectors = {}
+        for indices, output, mask in self._bi.run(texts):
+            pooled = (output.last_hidden_state.float() * mask[..., None]).sum(dim=1)
+            vectors.update(zip(indices, F.normalize(pooled).cpu().numpy(), strict=True))
+        return np.stack([vectors[index] for index in range(len(texts))])
+
+
+class _Encoder:
+    def __init__(self, name: str, auto_class: Any, options: ModelOptions) -> None:
+        folder, device = fetch(name), devices.choose_device(options.device)
+        dtype = devices.choose_dtype(options.dtype, device)
+        with explained(name):
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            self._model = transformers.AutoModelForSequenceClassification.from_pretrained(
-                folder, dtype=devices.choose_dtype(settings.dtype, device), device_map=device
-            )
+            self._model = auto_class.from_pretrained(folder, dtype=dtype).to(device)
+        self._tokenizing = threading.Lock()  # A tokenizer keeps its truncation as state.
 
     @torch.no_grad()
-    def scores(self, question: str, passages: Sequence[str]) -> list[float]:
-        pairs = self._tokenizer(
-            [question] * len(passages),
-            list(passages),
-            padding=True,
-            truncation=True,
-            split_special_tokens=True,
-            return_tensors="pt",
-        )
-        scores: list[float] = self._model(**pairs.to(self._model.device)).logits[:, 0].tolist()
-        return scores
+    def run(
+        self, texts: Sequence[str], question: str | None = None
+    ) -> Iterator[tuple[list[int], Any, torch.Tensor]]:
+        """Batches of texts of like length: their indices, the output and the attention mask."""
+        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+        size = _AT_ONCE_ON_CPU if self._model.device.type == "cpu" else _AT_ONCE_ON_GPU
+        for first in range(0, len(order), size):
+            indices = order[first : first + size]
+            batch = [texts[index] for index in indices]
+            with self._tokenizing:
+                inputs = self._tokenizer(
+                    *([batch] if question is None else [[question] * len(batch), batch]),
+                    padding=True,
+                    truncation=True,
+                    max_length=_LONGEST,
+                    split_special_tokens=True,
+                    return_tensors="pt",
+                ).to(self._model.device)
+            yield indices, self._model(**inputs), inputs["attention_mask"]

@@ -21,8 +21,8 @@ def test_a_follow_up_retrieves_with_the_question_before(library, contract):
     chat = library.chat(contract)
     chat.ask("How much warning when the customer terminates?")
     retrieved = next(chat.stream("And for the supplier?"))
-    assert any(SUPPLIER in passage.text for passage in retrieved.passages)
-    assert not any(SUPPLIER in p.text for p in library.search("And for the supplier?", top_k=3))
+    assert SUPPLIER in retrieved.passages[0].text
+    assert SUPPLIER not in library.search("And for the supplier?")[0].text
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,148 @@
+"""What the model should read for a question. The language model has no part in deciding that."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from fovea.errors import UsageError
+from fovea.ingest.records import Document, Passage
+from fovea.ingest.search.query import unquoted
+from fovea.ingest.search.terms import content_terms
+from fovea.ingest.store.store import Store
+from fovea.progress import Progress
+from fovea.qa.retrieval.ranker import Ranker
+from fovea.qa.retrieval.ranking import JUDGED, Candidate, Place, rank
+from fovea.qa.retrieval.selection import leaders, select
+from fovea.qa.retrieval.windows import Windows
+from fovea.settings import RetrievalOptions
+
+__all__ = ["MAX_DOCUMENTS", "Place", "Retrieval", "Scorer", "embed", "passage_at", "retrieve"]
+
+MAX_DOCUMENTS = 12  # in one memory; of more, those with the best matches
+_MATCHES = 60  # by their words
+_ABOUT_THE_TEXT = "document file text publication paper say said mention regarding tell explain"
+
+Scorer = Callable[[str, Sequence[str]], Sequence[float]]
+
+
+@dataclass(frozen=True, slots=True)
+class Retrieval:
+    """One prompt's worth of work. Most questions need one; an answer in parts needs several."""
+
+    question: str
+    documents: tuple[Document, ...]
+    passages: tuple[Passage, ...]  # best first
+    sharp: int  # how many of the passages are retrieved; the rest are runners-up
+    label: str = ""  # heads its part of the answer
+    section: range | None = None  # the windows being summarised
+    notes: tuple[str, ...] = ()
+    oov_score: float = 0.0  # from 0 to 1: how much of the question the documents never mention
+    relevance: tuple[float | None, ...] = ()  # of each passage: the cross-encoder's logit, if read
+    places: tuple[Place, ...] = ()  # that the question names, the likeliest for each name
+
+    @property
+    def retrieved(self) -> tuple[Passage, ...]:
+        return self.passages[: self.sharp]
+
+    @property
+    def located(self) -> bool:
+        """Whether the question names a place that was found."""
+        return bool(self.places)
+
+
+def retrieve(
+    store: Store,
+    question: str,
+    documents: Sequence[Document],
+    options: RetrievalOptions,
+    pinned: Sequence[tuple[str, int]] = (),
+    ranker: Ranker | None = None,
+) -> Retrieval:
+    """Pinned windows, then the best, then runners-up. Plain RAG takes BM25's order as it is."""
+    count = max(JUDGED, options.top_k + max(options.near_misses, options.second_look))
+    matches = store.search(unquoted(question), documents, max(_MATCHES, count))
+    pins = [_pinned(store, documents, name, index) for name, index in dict.fromkeys(pinned)]
+    oov_score, searched = _oov_score(store, question, documents), len(documents)
+    if searched > MAX_DOCUMENTS:
+        documents = _likeliest(documents, pins, matches[:count])
+        matches = [m for m in matches if any(m.document == each.name for each in documents)]
+
+    if options.mode == "rag":
+        ranked = [Candidate(match) for match in matches]
+        chosen = ranked[: options.top_k]
+    else:
+        windows = {document.name: Windows(store, document) for document in documents}
+        ranked = rank(store, question, windows, matches, ranker)
+        chosen = select(ranked, windows, options.top_k)
+    found = {(pin.document, pin.index): Candidate(pin) for pin in pins}
+    found |= {each.key: each for each in chosen}
+    sharp = max(len(found), options.top_k + len(pins))
+    found |= {each.key: each for each in ranked[:count]}
+    # With too few matches, a short document is still read whole.
+    for document, index in islice(_unmatched(documents, set(found)), max(0, sharp - len(found))):
+        found[document.name, index] = Candidate(passage_at(store, document, index))
+
+    note = (
+        f"Of {searched:,} documents, the model saw the {len(documents)} that match best. "
+        "A batch review asks each one."
+    )
+    return Retrieval(
+        question,
+        tuple(documents),
+        tuple(each.passage for each in found.values()),
+        min(sharp, len(found)),
+        notes=(note,) * (len(documents) < searched),
+        oov_score=oov_score,
+        relevance=tuple(each.relevance for each in found.values()),
+        places=tuple(leaders(chosen)),
+    )
+
+
+def embed(
+    store: Store, documents: Sequence[Document], ranker: Ranker | None, at_most: float | None = None
+) -> Iterator[Progress]:
+    """Let documents be found by meaning, unless that takes more than `at_most` windows in all."""
+    from fovea.qa.retrieval.dense import Embeddings  # late, because it imports numpy
+
+    if ranker and (at_most is None or len(documents) <= MAX_DOCUMENTS):
+        stored = {document: Embeddings(store, document, ranker) for document in documents}
+        missing = {document: each for document, each in stored.items() if each.vectors is None}
+        if at_most is None or sum(document.windows for document in missing) <= at_most:
+            yield from chain.from_iterable(each.make() for each in missing.values())
+
+
+def passage_at(store: Store, document: Document, index: int) -> Passage:
+    span = store.windows(document)[index]
+    page, text = store.page_at(document, span.start), store.text(document, span.start, span.end)
+    return Passage(document.name, index, page.page, page.label, span.start, span.end, 0.0, text)
+
+
+def _oov_score(store: Store, question: str, documents: Sequence[Document]) -> float:
+    """Squared, and short of 1 for a short question, since a word or two may be a paraphrase."""
+    words = {term for term in content_terms(question) if term.isascii() and term.isalnum()}
+    words -= {*content_terms(_ABOUT_THE_TEXT)}
+    return (len(store.absent(words, documents)) / (len(words) + 1)) ** 2
+
+
+def _likeliest(
+    documents: Sequence[Document], pins: Sequence[Passage], matches: Sequence[Passage]
+) -> Sequence[Document]:
+    best = list(dict.fromkeys(match.document for match in matches))[:MAX_DOCUMENTS]
+    names = {*best, *(pin.document for pin in pins)}
+    return [document for document in documents if document.name in names] or documents[:1]
+
+
+def _pinned(store: Store, documents: Sequence[Document], name: str, index: int) -> Passage:
+    for document in documents:
+        if document.name == name and 0 <= index < document.windows:
+            return passage_at(store, document, index)
+    raise UsageError(f"Window {index} of {name} is not in the documents asked about. Unpin it.")
+
+
+def _unmatched(
+    documents: Sequence[Document], taken: set[tuple[str, int]]
+) -> Iterator[tuple[Document, int]]:
+    for document in documents:
+        yield from (
+            (document, i) for i in range(document.windows) if (document.name, i) not in taken
+        )
