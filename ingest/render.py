@@ -1,8 +1,8 @@
-"""A picture of a PDF page with a quote highlighted on it."""
+"""Pictures of a PDF: a page with a quote highlighted on it, or a figure by itself."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from difflib import SequenceMatcher
 from io import BytesIO
 from pathlib import Path
@@ -12,16 +12,20 @@ from PIL import Image, ImageChops, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
 from fovea.errors import DocumentError, PasswordError, UsageError
-from fovea.ingest.parsers.pdf import inspection, ocr
-from fovea.ingest.parsers.pdf.document import LOCK, draw, open_document, open_page
+from fovea.ingest.parsers.pdf import ocr
+from fovea.ingest.parsers.pdf.characters import Characters
+from fovea.ingest.parsers.pdf.document import LOCK, draw, draw_part, open_document, open_page
 from fovea.ingest.parsers.pdf.drawing import survey
-from fovea.ingest.parsers.pdf.textlayer import TextLayer, extract
+from fovea.ingest.parsers.pdf.figures import figure_box
+from fovea.ingest.parsers.pdf.page import look_at
+from fovea.ingest.parsers.pdf.pieces import enclose
 from fovea.ingest.parsers.source import damaged
 
 Rectangle = tuple[float, float, float, float]  # left, top, right, bottom, in pixels
 Letter = tuple[str, Rectangle]
 
 _PIXELS = 1600  # along the longer side
+_FIGURE_SCALE = 4  # pixels to the point, at most
 _MARKER_PEN = (255, 226, 82)
 _SHORTEST_MATCH = 12  # letters; fewer turn up by chance on any page
 _SHORTEST_NEARBY_MATCH = 3
@@ -33,20 +37,10 @@ def render_page(pdf: Path, page: int, quote: str) -> bytes:
 
     Its text chunk "Highlight" says where the highlight begins, as left, top, right and bottom.
     """
-    try:
-        picture, letters = _look_at(pdf, page, wanted=bool(quote.strip()))
-    except FileNotFoundError as error:
-        raise DocumentError(f"{pdf} no longer exists. Add the document again.") from error
-    except PasswordError as error:
-        raise PasswordError(
-            "The page cannot be shown, because the document is locked and its password is never "
-            "stored. Open the original in a PDF viewer."
-        ) from error
-    except pdfium.PdfiumError as error:
-        raise damaged(pdf.name, f"page {page} cannot be drawn") from error
+    picture, letters = _look_at(pdf, page, quote)
     ink = Image.new("RGB", picture.size, "white")
     pen = ImageDraw.Draw(ink)
-    spans = _matches("".join(letter for letter, _ in letters), _bare(quote))
+    spans = _matches(_spelt(letters), _bare(quote))
     strokes = [s for start, end in spans for s in _strokes(box for _, box in letters[start:end])]
     for stroke in strokes:
         pen.rectangle(stroke, fill=_MARKER_PEN)
@@ -57,26 +51,70 @@ def render_page(pdf: Path, page: int, quote: str) -> bytes:
     return output.getvalue()
 
 
-def _look_at(pdf: Path, number: int, wanted: bool) -> tuple[Image.Image, list[Letter]]:
-    """The page's picture and, if `wanted`, where its letters are."""
-    with open_document(pdf, password=None) as document:
-        with LOCK:
-            document.init_forms()  # or filled-in fields would be drawn blank
-            count = len(document)
-        if not 1 <= number <= count:
-            raise UsageError(f"{pdf.name} has no page {number}. Choose one from 1 to {count}.")
-        with open_page(document, number - 1) as page:
-            if not (wanted and ocr.available() and inspection.needs_ocr(page, extract(page, survey(page)))):
-                picture = draw(page, _PIXELS)
-                return picture, list(_printed_letters(page, picture)) if wanted else []
-            picture = draw(page, ocr.PIXELS)
+def render_figure(pdf: Path, page: int, caption: str) -> bytes:
+    """A PNG of the figure with a caption on a page (from 1), or of the page if none is found."""
+    with _open(pdf, page) as shown:
+        picture = _figure(shown, caption) or draw(shown, _PIXELS)
+    output = BytesIO()
+    picture.save(output, "PNG", compress_level=3)
+    return output.getvalue()
+
+
+@contextmanager
+def _open(pdf: Path, number: int) -> Iterator[pdfium.PdfPage]:
+    try:
+        with open_document(pdf, password=None) as document:
+            with LOCK:
+                document.init_forms()  # or filled-in fields would be drawn blank
+                count = len(document)
+            if not 1 <= number <= count:
+                raise UsageError(f"{pdf.name} has no page {number}. Choose one from 1 to {count}.")
+            with open_page(document, number - 1) as page:
+                yield page
+    except FileNotFoundError as error:
+        raise DocumentError(f"{pdf} no longer exists. Add the document again.") from error
+    except PasswordError as error:
+        raise PasswordError(
+            "The page cannot be shown, because the document is locked and its password is never "
+            "stored. Open the original in a PDF viewer."
+        ) from error
+    except pdfium.PdfiumError as error:
+        raise damaged(pdf.name, f"page {number} cannot be drawn") from error
+
+
+def _figure(page: pdfium.PdfPage, caption: str) -> Image.Image | None:
+    with closing(Characters(page)) as characters:
+        letters = [(bare, n) for n, letter in enumerate(characters.text) for bare in _bare(letter)]
+        spans = _matches("".join(letter for letter, _ in letters), _bare(caption))
+        start, end = max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
+        indexes = [index for _, index in letters[start:end]]
+        if not indexes or not (glyph := characters.glyph(indexes[0])):
+            return None
+        place = enclose(map(characters.box, indexes))
+    if not (box := figure_box(survey(page), glyph.frame, page.get_bbox(), place)):
+        return None
+    scale = min(_FIGURE_SCALE, _PIXELS / max(box[2] - box[0], box[3] - box[1]))
+    return draw_part(page, glyph.frame, box, scale)
+
+
+def _look_at(pdf: Path, number: int, quote: str) -> tuple[Image.Image, list[Letter]]:
+    """The page's picture and, if there is a quote to find, where its letters are."""
+    wanted = bool(quote.strip())
+    with _open(pdf, number) as page:
+        sight = look_at(page, layered=False) if wanted and ocr.available() else None
+        if not (sight and sight.scanned):
+            picture = draw(page, _PIXELS)
+            letters = list(_printed_letters(page, picture)) if wanted else []
+            if not (sight and sight.insets) or _matches(_spelt(letters), _bare(quote)):
+                return picture, letters
+        picture = draw(page, ocr.PIXELS)  # The quote was read from a picture.
     reading = ocr.recognise(picture)
     return reading.picture, list(_recognised_letters(reading))
 
 
 def _printed_letters(page: pdfium.PdfPage, picture: Image.Image) -> Iterator[Letter]:
     place = pdfium.PdfPosConv(page, (0, 0, *picture.size, 0)).to_bitmap
-    with closing(TextLayer(page)) as layer:
+    with closing(Characters(page)) as layer:
         for index, character in enumerate(layer.text):
             for letter in _bare(character):
                 box = layer.box(index)
@@ -91,6 +129,10 @@ def _recognised_letters(reading: ocr.Reading) -> Iterator[Letter]:
         for index, character in enumerate(line.text):
             for letter in _bare(character):
                 yield letter, (left + index * step, top, left + (index + 1) * step, bottom)
+
+
+def _spelt(letters: list[Letter]) -> str:
+    return "".join(letter for letter, _ in letters)
 
 
 def _bare(text: str) -> str:

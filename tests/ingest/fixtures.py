@@ -39,6 +39,7 @@ def pdf(path, *pages):
     """Write a PDF. A page is a text with one line per line, or a function of a canvas."""
     canvas = Canvas(str(path), pagesize=(612, 792), invariant=True)
     for page in pages:
+        canvas.setPageSize((612, 792))
         canvas.setFont("Helvetica", 10)
         if callable(page):
             page(canvas)

@@ -1,6 +1,8 @@
 """Safe access to PDFium, which is not thread-safe and frees its objects in no set order."""
 
 import ctypes
+import mmap
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +13,7 @@ import pypdfium2 as pdfium
 from PIL.Image import Image
 
 from fovea.errors import DocumentError, PasswordError
+from fovea.ingest.parsers.pdf.pieces import DIRECTIONS, Box, Frame
 from fovea.ingest.parsers.source import damaged
 
 LOCK = threading.RLock()
@@ -72,6 +75,22 @@ def draw(page: pdfium.PdfPage, longest_side: int) -> Image:
     with closing(page.render(scale=longest_side / max(page.get_size()))) as bitmap:
         picture: Image = bitmap.to_pil().convert("RGB")
     return picture
+
+
+def draw_part(page: pdfium.PdfPage, frame: Frame, box: Box, scale: float) -> Image:
+    """A picture of a part of the page, turned as the frame is, at `scale` pixels to the point."""
+    part, whole = frame.view(box), frame.view(page.get_bbox())
+    crop = part[0] - whole[0], whole[3] - part[3], whole[2] - part[2], part[1] - whole[1]
+    turn = (90 * DIRECTIONS.index(frame[:2]) - page.get_rotation()) % 360
+    with closing(page.render(scale, rotation=turn, crop=crop, draw_annots=False)) as bitmap:
+        picture: Image = bitmap.to_pil().convert("RGB")
+    return picture
+
+
+def may_have_layers(path: Path) -> bool:
+    """Whether a form may be on a layer. It says so in a dictionary that is never compressed."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return re.search(rb"/OC[\s<]", data) is not None
 
 
 def _unlock(path: Path, password: str | None) -> pdfium.PdfDocument:

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from fovea.ingest.parsers.pdf.pieces import Box, enclose
+from fovea.ingest.parsers.pdf.pieces import Box, Point, around, intersect
 
 Colour = tuple[int, int, int, int]  # red, green, blue and opacity, each to 255
-Point = tuple[float, float]
 
+PAPER: Colour = (255, 255, 255, 255)
 _THIN = 3.0  # points; a bar that is no thicker is a rule
-_SMALL = 22.0  # points; a tick box is no larger
+SMALL = 22.0  # points; a tick box is no larger
 _MOST_SEGMENTS = 2000  # A path with more is no table's grid.
+_FILLED = raw.FPDF_TEXTRENDERMODE_FILL
+_UNPAINTED = raw.FPDF_TEXTRENDERMODE_INVISIBLE
 _EVERYWHERE = (-1e9, -1e9, 1e9, 1e9)
 
 
@@ -28,6 +30,7 @@ def _by_address(function: Any, returns: Any, *takes: Any) -> Any:
 _P, _INT = ctypes.c_void_p, ctypes.c_int
 text_object = _by_address(raw.FPDFText_GetTextObject, _P, _P, _INT)
 font_of = _by_address(raw.FPDFTextObj_GetFont, _P, _P)
+is_embedded = _by_address(raw.FPDFFont_GetIsEmbedded, _INT, _P)
 set_active = _by_address(raw.FPDFPageObj_SetIsActive, _INT, _P, _INT)
 _page_object = _by_address(raw.FPDFPage_GetObject, _P, _P, _INT)
 _form_size = _by_address(raw.FPDFFormObj_CountObjects, _INT, _P)
@@ -59,7 +62,7 @@ class Text(NamedTuple):
     box: Box
     colour: Colour
     clip: Box
-    invisible: bool  # by its rendering mode, as the OCR layer of a scan is
+    invisible: bool  # by its rendering mode or opacity, as the OCR layer of a scan is
     optional: bool  # on a layer, which may be switched off
 
 
@@ -76,8 +79,9 @@ class Drawing:
     texts: list[Text] = field(default_factory=list)
     patches: list[Patch] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)  # level or upright
-    squares: list[Box] = field(default_factory=list)  # small and outlined
-    marks: list[Box] = field(default_factory=list)  # other small shapes, such as ticks
+    rings: list[Box] = field(default_factory=list)  # small, hollow and round or rounded
+    marks: list[Box] = field(default_factory=list)  # small and dark, such as ticks
+    fields: list[Box] = field(default_factory=list)  # of a form
     shapes: list[Box] = field(default_factory=list)  # every path
 
     @property
@@ -85,16 +89,18 @@ class Drawing:
         return [patch.box for patch in self.patches if patch.colour is None]
 
 
-def survey(page: pdfium.PdfPage) -> Drawing:
-    walk = _Walk()
+def survey(page: pdfium.PdfPage, layered: bool = False) -> Drawing:
+    """`layered` says that a form may be on a layer, which PDFium does not tell."""
+    walk = _Walk(layered)
     count = raw.FPDFPage_CountObjects(page.raw)
     walk.visit((_page_object(page.raw, index) for index in range(count)), None, _EVERYWHERE, False)
     return walk.drawing
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, layered: bool) -> None:
         self.drawing = Drawing()
+        self._layered = layered
         self._order = 0
         self._floats, self._ints = (ctypes.c_float * 6)(), (ctypes.c_uint * 4)()
         self._to_floats = [ctypes.addressof(self._floats) + 4 * index for index in range(4)]
@@ -109,25 +115,27 @@ class _Walk:
             kind = _type(handle)
             _bounds(handle, *self._to_floats)
             box: Any = tuple(self._floats[:4])
+            if box[0] == box[2] and kind == raw.FPDF_PAGEOBJ_TEXT:
+                continue  # white space
             if to_page:
                 box = to_page.on_rect(*box)
             if kind == raw.FPDF_PAGEOBJ_TEXT:
-                invisible = _render_mode(handle) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+                colour, mode = self._colour(handle), _render_mode(handle)
+                invisible = mode == _UNPAINTED or (mode == _FILLED and not colour[3])
                 within, layered = self._clip(handle, to_page, clip), self._is_on_layer(handle)
-                colour = self._colour(handle)
                 self.drawing.texts.append(
                     Text(handle, self._order, box, colour, within, invisible, optional or layered)
                 )
             elif kind == raw.FPDF_PAGEOBJ_PATH:
                 self._path(handle, box, to_page)
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
-                shown = _intersect(box, self._clip(handle, to_page, clip))
+                shown = intersect(box, self._clip(handle, to_page, clip))
                 self.drawing.patches.append(Patch(self._order, shown, None))
             elif kind == raw.FPDF_PAGEOBJ_FORM:
-                # A form may name its layer where PDFium does not tell.
                 parts = (_form_object(handle, index) for index in range(_form_size(handle)))
                 within = self._clip(handle, to_page, clip)
-                self.visit(parts, self._matrix(handle, to_page), within, optional=True)
+                layered = optional or self._layered or self._is_on_layer(handle)
+                self.visit(parts, self._matrix(handle, to_page), within, layered)
 
     def _path(self, handle: int, box: Box, to_page: Any) -> None:
         drawing = self.drawing
@@ -140,21 +148,27 @@ class _Walk:
         _draw_mode(handle, *self._to_ints[:2])
         filled, stroked = self._ints[:2]
         size = _path_size(handle)
-        if filled:
-            drawing.patches.append(Patch(self._order, box, self._colour(handle)))
-        if (size <= 5 and not stroked and long > _SMALL) or size > _MOST_SEGMENTS:
+        colour = self._colour(handle) if filled else PAPER
+        if filled and colour[3] > 128:
+            drawing.patches.append(Patch(self._order, box, colour))
+        if (size <= 5 and not stroked and long > SMALL) or size > _MOST_SEGMENTS:
             return
         for outline in self._outlines(handle, size, self._matrix(handle, to_page)):
-            self._outline(outline, bool(stroked))
+            self._outline(outline, bool(stroked), dark=sum(colour[:3]) < 500 and colour[3] > 128)
 
-    def _outline(self, points: list[Point], stroked: bool) -> None:
-        box = _around(points)
+    def _outline(self, points: list[Point], stroked: bool, dark: bool) -> None:
+        box = around(points)
         short, long = sorted((box[2] - box[0], box[3] - box[1]))
-        sides = [_around(pair) for pair in pairwise(points)]
+        sides = [around(pair) for pair in pairwise(points)]
         straight = [side for side in sides if min(side[2] - side[0], side[3] - side[1]) < 0.5]
-        if short > _THIN and long <= _SMALL:
-            square = stroked and len(straight) >= 4 and short > 0.8 * long
-            (self.drawing.squares if square else self.drawing.marks).append(box)
+        if short > 1.5 and long <= SMALL:
+            closed = len(points) > 4 and points[0] == points[-1]
+            if dark or (stroked and not closed):
+                self.drawing.marks.append(box)
+            elif stroked and len(points) > 8 and short > 0.8 * long:
+                self.drawing.rings.append(box)
+            if len(straight) < len(sides):
+                return
         if stroked:
             self.drawing.rules += straight
         elif short <= _THIN < long:
@@ -191,10 +205,10 @@ class _Walk:
             if first := _clip_segment(clip, path, 0):
                 if first not in self._clips:
                     segments = (_clip_segment(clip, path, n) for n in range(_clip_size(clip, path)))
-                    box = _around(map(self._point, segments))
+                    box = around(map(self._point, segments))
                     self._clips[first] = to_page.on_rect(*box) if to_page else box
                 box = self._clips[first]
-                outer = box if outer is _EVERYWHERE else _intersect(outer, box)
+                outer = box if outer is _EVERYWHERE else intersect(outer, box)
         return outer
 
     def _is_on_layer(self, handle: int) -> bool:
@@ -206,11 +220,3 @@ class _Walk:
             if self._layers[mark]:
                 return True
         return False
-
-
-def _around(points: Iterable[Point]) -> Box:
-    return enclose((x, y, x, y) for x, y in points)
-
-
-def _intersect(a: Box, b: Box) -> Box:
-    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])

@@ -10,6 +10,7 @@ from pypdf.generic import StreamObject
 
 from fovea.ingest.parsers.content import one_line
 from fovea.ingest.parsers.pdf.fields import Entry
+from fovea.ingest.parsers.pdf.pieces import TICKED
 from fovea.ingest.parsers.source import Source
 
 # pypdf logs each oddity that it overcomes; without a handler, Python would print them all.
@@ -59,7 +60,7 @@ def _value(annotation: Any) -> str:
     kind, value = _inherited(annotation, "/FT"), _inherited(annotation, "/V")
     if kind == "/Btn":
         state = _inherited(annotation, "/AS") or value
-        return Entry.TICKED if state and state != "/Off" else ""
+        return TICKED if state and state != "/Off" else ""
     options = (option.get_object() for option in _inherited(annotation, "/Opt") or ())
     shown = {_text(pair[0]): _text(pair[-1]) for pair in options if isinstance(pair, list) and pair}
     chosen = map(_text, value if isinstance(value, list) else [value])

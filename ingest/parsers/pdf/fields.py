@@ -1,17 +1,14 @@
 """Filled-in values, put where a reader sees them: beside the words printed on the form."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from fovea.ingest.parsers.pdf.pieces import Box, Piece
+from fovea.ingest.parsers.pdf.pieces import TICKED, Box, Piece
 from fovea.ingest.parsers.pdf.surface import Surface
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     """What someone typed, chose or ticked."""
-
-    TICKED: ClassVar[str] = "[x]"
 
     name: str  # the field's own, often meaningless, such as "f1_01[0]"
     value: str
@@ -30,7 +27,7 @@ def fill_in(page: Surface, entries: list[Entry]) -> None:
             for piece in printed
             if 0 <= top - piece.y + 2 < 1.5 * piece.size and abs(piece.left - left) < 2 * piece.size
         ]
-        if entry.value == Entry.TICKED and after:
+        if entry.value == TICKED and after:
             label = min(after, key=lambda piece: piece.left)
             label.text = f"{entry.value} {label.text}"
         elif before or over:

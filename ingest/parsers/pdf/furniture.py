@@ -1,13 +1,14 @@
-"""Running heads, page numbers and line numbers: what is printed around the text."""
+"""Running heads and page numbers: what is printed around the text."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 from typing import TypeVar
 
 from fovea.ingest.parsers.numerals import numeral
+from fovea.ingest.parsers.pdf.linenumbers import remove_line_numbers
 from fovea.ingest.parsers.pdf.pieces import Piece, level_runs
 from fovea.ingest.parsers.pdf.surface import Surface
 
@@ -19,6 +20,20 @@ _PAGE_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _OUTER_NUMBER = re.compile(r"^\d{1,6}(?= )|(?<= )\d{1,6}$")  # believed only if others agree
+_PAGE_WORD = re.compile(r"(?:page|pg\.|p\.|seite|página|pagina|стр\.|第)\s?$", re.IGNORECASE)
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_DATE = re.compile(
+    rf"\d{{1,4}} ?([-–/.]) ?\d\d? ?\1 ?\d{{2,4}}|\d\d?/(?:19|20)\d\d\b|\b0\d/\d\d\b"
+    rf"|\b\d\d?\.? (?:of |de )?{_MONTH}(?:,? (?:de )?\d{{4}})?\b|\b{_MONTH} (?:\d\d?,? )?\d+",
+    re.IGNORECASE,
+)
+# What stands before a number that counts something other than pages.
+_NAME = re.compile(
+    r"(?:[:#№$€£]|\b(?:number|no\.?|nr\.?|ref\.?|reference|invoice|receipt|order|ticket|cheque|"
+    r"total|balance|year|week|day|room|lot|batch|unit|exhibit|table|figure|question))\s*$",
+    re.IGNORECASE,
+)
+_LONG_RUN = 10  # pages that count along, which only page numbers do
 _ROMAN = {numeral(value, "lowerRoman"): value for value in range(1, 40)}
 _ROWS_AT_AN_EDGE = 3
 
@@ -48,12 +63,13 @@ class _Number:
     printed: str
     offset: int  # from the page's index
     row: _Row
+    sure: bool = False  # If not, it labels the page but stays in the text too.
 
 
 def remove_furniture(pages: Sequence[Surface]) -> list[Furniture]:
     """Take it off the pages. Each distinct head is handed back once, so that no fact is lost."""
     for page in pages:
-        _remove_line_numbers(page)
+        remove_line_numbers(page)
     edges = [(list(_edge(page, top=True)), list(_edge(page, top=False))) for page in pages]
     rows = [top + bottom for top, bottom in edges]
     numbers = _page_numbers(rows)
@@ -87,6 +103,8 @@ def _edge(page: Surface, top: bool) -> Iterator[_Row]:
     pieces = sorted(page.pieces, key=lambda piece: piece.y, reverse=not top)
     body_size = pieces[len(pieces) // 2].size if pieces else 0
     rows = list(islice(level_runs(pieces), _ROWS_AT_AN_EDGE + 1))
+    if page.insets and len(rows) <= _ROWS_AT_AN_EDGE:  # Its text is in pictures.
+        rows.append([min(page.insets, key=lambda inset: inset.y if top else -inset.y)])
     for row, inner in pairwise(rows):
         first, text = row[0], "\t".join(piece.text for piece in row)
         gap = abs(inner[0].y - first.y) / min(first.size, body_size)
@@ -105,7 +123,7 @@ def _running(edge: list[_Row], number: _Number | None, nearby: list[dict[str, _R
         numbered = number is not None and number.row is row
         if not numbered and not any(wording in p and p[wording].is_where(row) for p in nearby):
             break
-        if row.apart or (numbered and not wording):
+        if row.apart or (numbered and (not wording or wording.isdecimal())):
             count = position
     return edge[:count]
 
@@ -113,9 +131,11 @@ def _running(edge: list[_Row], number: _Number | None, nearby: list[dict[str, _R
 def _wording(row: _Row, number: _Number | None) -> str:
     """A row without its page number. It is empty if there was nothing else."""
     words = re.findall(r"\w+", row.text)
-    if number and number.row is row and number.printed in words:
+    if number and number.sure and number.row is row and number.printed in words:
         words.remove(number.printed)
-    return " ".join(sorted(words)).lower().removeprefix("page")
+    figures = [word for word in words if word.isdecimal()]  # Their order tells dates apart.
+    others = sorted(word for word in words if not word.isdecimal())
+    return " ".join(others + figures).lower().removeprefix("page")
 
 
 def _page_numbers(rows: list[list[_Row]]) -> list[_Number | None]:
@@ -131,27 +151,24 @@ def _page_numbers(rows: list[list[_Row]]) -> list[_Number | None]:
             if support[number.offset] > 3
             or any(o.offset == number.offset and o.row.is_where(number.row) for o in others)
         ]
-        found.append(max(confirmed, key=lambda number: support[number.offset], default=None))
+        best = max(confirmed, key=lambda number: support[number.offset], default=None)
+        if best and support[best.offset] > _LONG_RUN:
+            best = replace(best, sure=True)
+        found.append(None if best and not best.sure and _is_year(best.printed) else best)
     return found
 
 
 def _numbers(rows: list[_Row], index: int, pattern: re.Pattern[str]) -> Iterator[_Number]:
     for row in rows:
-        for printed in pattern.findall(row.text):
+        text = _DATE.sub("date", row.text)
+        for found in pattern.finditer(text):
+            printed, before = found[found.lastindex or 0], text[: found.start(found.lastindex or 0)]
             value = int(printed) if printed.isdecimal() else _ROMAN.get(printed.lower(), 0)
-            yield _Number(printed, value - index, row)
+            if not _NAME.search(before) or before.lower().startswith("page"):
+                from_one = value - index <= 1 and (pattern is _PAGE_NUMBER or len(text) > 12)
+                sure = from_one or bool(_PAGE_WORD.search(before))
+                yield _Number(printed, value - index, row, sure)
 
 
-def _remove_line_numbers(page: Surface) -> None:
-    """Pleadings, transcripts and manuscripts count their lines, in the middle of sentences."""
-    numbers = [piece for piece in page.pieces if piece.text.isdecimal() and len(piece.text) < 5]
-    if len(numbers) < 15:
-        return
-    margin = min((piece.left for piece in page.pieces if not piece.text.isdecimal()), default=0)
-    column = sorted((piece for piece in numbers if piece.right < margin), key=lambda p: p.y)
-    counts = all(int(below.text) == int(above.text) + 1 for above, below in pairwise(column))
-    if len(column) >= 15 and counts:
-        taken = set(map(id, column))
-        rest = [piece for piece in page.pieces if id(piece) not in taken]
-        if len(rest) < 1.8 * len(column):  # More are the cells of a table with numbered rows.
-            page.pieces = rest
+def _is_year(printed: str) -> bool:
+    return len(printed) == 4 and printed.startswith(("19", "20"))

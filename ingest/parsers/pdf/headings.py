@@ -1,10 +1,10 @@
 """An outline from the type, for a document without bookmarks."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fovea.ingest.parsers.pdf.flow import body_type
 from fovea.ingest.parsers.pdf.paragraphs import Paragraph
 from fovea.ingest.parsers.pdf.pieces import BOLD, BULLETS, CAPTION, ITALIC
 from fovea.ingest.records import Heading
@@ -43,13 +43,9 @@ class _Rank(NamedTuple):
 
 def infer_outline(pages: Sequence[list[Paragraph]]) -> list[Heading]:
     """Short lines in louder type than the body. The louder, the higher their level."""
-    weights: Counter[tuple[float, int]] = Counter()
-    for paragraph in (paragraph for page in pages for paragraph in page):
-        if not paragraph.first.tabular:
-            weights[round(paragraph.first.size, 1), paragraph.first.style] += len(paragraph.text)
-    if not weights:
+    size, style = body_type(pages)
+    if not size:
         return []
-    size, style = max(weights, key=weights.__getitem__)
     found = [
         (number, paragraph.text, _rank(paragraph, size))
         for number, page in enumerate(pages, 1)

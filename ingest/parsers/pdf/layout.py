@@ -21,7 +21,7 @@ Block = list[Piece]  # lines below one another
 
 ITEM = re.compile(  # the bullet or number that opens an item, a reference or a clause
     r"(?:[•◦▪■□●○‣·*–—\-\uf000-\uf0ff]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{2,5})[.)]"
-    r"|\[\d+\]|\d{1,3}(?:\.\d+)+(?= [A-Z]))(?= )"
+    r"|\[\d+\]|\[[x ]\]|[☐☒☑]|\d{1,3}(?:\.\d+)+(?= [A-Z]))(?= )"
 )
 _FIGURE = re.compile(r"\W{0,3}\d[\d\W]*")
 _LABEL = re.compile(r"(?:\w+ )?[\dA-Z][\dA-Z.]*")  # such as "Item 1A." or "4.2"
@@ -112,7 +112,9 @@ def _insert(line: Piece, mark: Piece) -> Piece:
     position = len(line.text) * (mark.left - line.left) / line.width
     ends = (word.end() for word in re.finditer(r"\S+", line.text))
     end = min(ends, key=lambda end: abs(end - position))
-    return replace(line, text=f"{line.text[:end]} {mark.text}{line.text[end:]}")
+    raised = _is_mark(mark, line) and mark.y < line.y - 0.2 * line.size
+    text = mark.text.translate(SUPERSCRIPTS) if raised else f" {mark.text}"
+    return replace(line, text=line.text[:end] + text + line.text[end:])
 
 
 def _belong_together(first: Piece, second: Piece, gap: float, widest_gap: float) -> bool:
@@ -125,9 +127,16 @@ def _belong_together(first: Piece, second: Piece, gap: float, widest_gap: float)
 
 
 def _merge(first: Piece, second: Piece, gap: float) -> Piece:
-    if gap <= 0.15 and first.text[-1].isdigit() and second.y < first.y - 0.2 * first.size:
+    attached = gap <= 0.15 and first.text[-1].isdigit()
+    if (attached or _is_mark(second, first)) and second.y < first.y - 0.2 * first.size:
         second = replace(second, text=second.text.translate(SUPERSCRIPTS))
+    elif _is_mark(first, second) and first.y < second.y - 0.2 * second.size:
+        first = replace(first, text=first.text.translate(SUPERSCRIPTS))
     return first.joined(second, " " if gap > 0.15 else "")
+
+
+def _is_mark(piece: Piece, line: Piece) -> bool:
+    return piece.text.lstrip("-−").isdecimal() and piece.size < 0.9 * line.size
 
 
 def _is_below(above: Piece, below: Piece) -> bool:

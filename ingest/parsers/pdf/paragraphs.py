@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from fovea.ingest.parsers.pdf.columns import runs_on
 from fovea.ingest.parsers.pdf.layout import ITEM, Block
-from fovea.ingest.parsers.pdf.pieces import BULLETS, CAPTION, LINE_END_HYPHEN, Piece, glue
+from fovea.ingest.parsers.pdf.pieces import BULLETS, CAPTION, LINE_END_HYPHEN, RAISED, Piece, glue
 
-_SENTENCE_END = re.compile(r"[.!?:;。！？：؟।][\"'”’)\]»」]*\d{0,2}$")
+_SENTENCE_END = re.compile(r"[.!?:;。！？：؟।][\"'”’)\]»」]* ?[\d⁰¹²³⁴-⁹]{0,3}$")
 _ENTRY_END = re.compile(r"(?:\. ?\. ?\.|…) ?\w+$")  # in a table of contents
 _NEARBY_LINES = 6
 _LOOK_BACK = 8  # paragraphs, over footnotes and captions that interrupt a sentence
@@ -31,11 +31,18 @@ class Paragraph:
         if ITEM.match(other.text) or CAPTION.match(other.text) or _ends_sentence(self.text):
             return False
         if other.text[0].islower():
-            return self.full or self.text.endswith(LINE_END_HYPHEN)
+            return self.full or self.text.endswith(LINE_END_HYPHEN) or self._stops_short()
         if self.last.style != other.first.style:
             return False
+        if self._stops_short() and len(self.text) > 150 and len(other.text) > 60:
+            return "\n" not in other.text[:60]
         flowing = self.first is not self.last and other.first is not other.last
         return self.full and flowing and "\n" not in other.text and not self.text[-1].isdigit()
+
+    def _stops_short(self) -> bool:
+        """Whether it is prose that breaks off after a word."""
+        line = self.text.rpartition("\n")[2]
+        return len(line) > 70 and (line[-1].islower() or line[-1] == ",") and "/" not in line[-30:]
 
 
 def paragraphs(blocks: list[Block]) -> list[Paragraph]:
@@ -110,7 +117,7 @@ def _is_full(line: Piece, following: str, margin: float) -> bool:
 
 
 def _wraps(above: Piece, below: Piece, full: bool, spaced: bool, so_far: str) -> bool:
-    if (above.tabular and below.tabular) or below.text[0] in BULLETS:
+    if (above.tabular and below.tabular) or below.text[0] in BULLETS + RAISED:
         return False
     if runs_on(above.text, below.text) and not ITEM.match(below.text):
         if above.text.endswith(LINE_END_HYPHEN):
@@ -137,7 +144,7 @@ def _parts(above: Piece, below: Piece, spaced: bool, wrapped: bool) -> bool:
 
 
 def _ends_sentence(text: str) -> bool:
-    return _SENTENCE_END.search(text[-5:]) is not None
+    return _SENTENCE_END.search(text[-8:]) is not None
 
 
 def _same_size(one: Piece, other: Piece) -> bool:

@@ -8,10 +8,15 @@ from typing import NamedTuple
 from fovea.ingest.parsers.content import UNSPACED
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top, in the PDF's coordinates
+Point = tuple[float, float]
 
 LINE_END_HYPHEN = "\x02"  # stands in until the whole document can say whether it is a real one
 GAP = 0.85  # ems of white space that part two pieces; LaTeX leaves 1 between columns
 BOLD, ITALIC = 1, 2
+OMITTED = "\ufdd1"  # holds the place of a character that is hidden or struck out
+DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))  # of writing, by quarter turns
+TICKED, UNTICKED = "[x]", "[ ]"
+RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 BULLETS = "•◦▪■□●○‣\uf0b7\uf0a7"
 CURRENCY = ("$", "€", "£", "¥", "₹", "₩")
@@ -95,6 +100,42 @@ class Frame(NamedTuple):
 def enclose(boxes: Iterable[Box]) -> Box:
     lefts, bottoms, rights, tops = zip(*boxes, strict=True)
     return min(lefts), min(bottoms), max(rights), max(tops)
+
+
+def around(points: Iterable[Point]) -> Box:
+    return enclose((x, y, x, y) for x, y in points)
+
+
+def intersect(a: Box, b: Box) -> Box:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def overlap(a: Box, b: Box, gap: float = 0) -> bool:
+    """Whether two boxes meet, or come nearer than `gap`."""
+    return a[0] < b[2] + gap and b[0] < a[2] + gap and a[1] < b[3] + gap and b[1] < a[3] + gap
+
+
+def holds(box: Box, point: Point) -> bool:
+    return box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3]
+
+
+def centre(box: Box) -> Point:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def area(box: Box) -> float:
+    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
+
+
+def clusters(boxes: Iterable[Box], gap: float) -> list[Box]:
+    """A box around each group of boxes that come nearer to one another than `gap`."""
+    found: list[Box] = []
+    for box in boxes:
+        while met := [other for other in found if overlap(box, other, gap)]:
+            found = [other for other in found if other not in met]
+            box = enclose([box, *met])
+        found.append(box)
+    return found
 
 
 def hyphenated(line: str) -> str:

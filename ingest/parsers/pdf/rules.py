@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from fovea.ingest.parsers.pdf.pieces import Box, Frame
+from fovea.ingest.parsers.pdf.pieces import Box, Frame, holds
 
 SNAP = 2.5  # points within which two rules are taken to meet
 
@@ -39,6 +39,18 @@ class Rules:
     def mirrored(self) -> "Rules":
         level = [Rule(rule.at, -rule.end, -rule.start) for rule in self.level]
         return Rules(level, [rule._replace(at=-rule.at) for rule in reversed(self.upright)])
+
+    def outside(self, boxes: list[Box]) -> "Rules":
+        """Without the rules that lie within one of the boxes, or are its sides."""
+        wider = [(b[0] - SNAP, b[1] - SNAP, b[2] + SNAP, b[3] + SNAP) for b in boxes]
+
+        def is_free(*ends: tuple[float, float]) -> bool:
+            return not any(all(holds(box, end) for end in ends) for box in wider)
+
+        return Rules(
+            [r for r in self.level if is_free((r.start, r.at), (r.end, r.at))],
+            [r for r in self.upright if is_free((r.at, r.start), (r.at, r.end))],
+        )
 
     def walls(self, left: float, right: float, y: float) -> list[float]:
         """Where upright rules cross a stretch of a line."""

@@ -5,15 +5,16 @@ import unicodedata
 from bisect import bisect_left
 from itertools import pairwise
 
-from fovea.ingest.parsers.pdf.pieces import LINE_END_HYPHEN, OPEN_ADDRESS
+from fovea.ingest.parsers.pdf.pieces import LINE_END_HYPHEN, OPEN_ADDRESS, RAISED
 
 # Only forms that differ in shape alone. NFKC as a whole would turn 10² into 102.
 _SHAPES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5\xa0\u2000-\u200a]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c"}
 _LOOSE_ACCENT = re.compile("¨[aeiouıAEIOU]|´[aeiouıE]|ˆ[aeiouı]|˜[ano]|ˇ[cerszCSZ]")
-_SYMBOL_BULLET = re.compile("^[\uf000-\uf0ff](?= )", re.MULTILINE)
+_NOTE_NUMBER = re.compile(rf"^[{RAISED}]+(?=[A-Z“\[][a-z.A-Z ])", re.MULTILINE)
 _LEADER = re.compile(r"\.(?: ?\.){4,}")
+_SPACES = re.compile(r"  +(?!\|)")  # An empty cell is two.
 _RULE = re.compile("_____+")
 _WORD_END = re.compile(r"[\w-]*$")
 _WORD_START = re.compile(r"\f*([\w-]*)")
@@ -40,8 +41,8 @@ def _plain_characters(text: str) -> str:
     if _SURROGATE.search(text):  # Pairs become one character; lone halves are dropped.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     text = _SHAPES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    text = _LOOSE_ACCENT.sub(_accented, _SYMBOL_BULLET.sub("•", text))
-    return text.replace("\ufffd", "")
+    text = _SPACES.sub(" ", text)
+    return _LOOSE_ACCENT.sub(_accented, _NOTE_NUMBER.sub(r"\g<0> ", text))
 
 
 def _accented(found: re.Match[str]) -> str:

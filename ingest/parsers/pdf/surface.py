@@ -17,6 +17,7 @@ class Surface:
     insets: list[Piece] = field(default_factory=list)  # the whole text of each picture
     comments: list[str] = field(default_factory=list)
     form: bool = False  # Its boxes and columns are those of fields.
+    struck: bool = False  # Words were left out because they are struck through.
     ocr: bool = False
 
     def in_margin(self, piece: Piece) -> bool:

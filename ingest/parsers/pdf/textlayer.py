@@ -4,21 +4,20 @@ A call into PDFium costs about as much as PDFium spends on a character. So a lin
 its ends, and word by word only where there is a sign of a gap or of raised figures inside it.
 """
 
-import ctypes
 import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from functools import lru_cache
+from dataclasses import replace
 from itertools import pairwise
 
 import pypdfium2 as pdfium
-from pypdfium2 import raw
 
 from fovea.ingest.parsers.content import SUPERSCRIPTS, UNSPACED
 from fovea.ingest.parsers.pdf import bidi
-from fovea.ingest.parsers.pdf.drawing import Drawing, font_of, text_object
+from fovea.ingest.parsers.pdf.characters import DIAGONAL, DOWNWARDS, UPRIGHT, Characters
+from fovea.ingest.parsers.pdf.drawing import Drawing, font_of
 from fovea.ingest.parsers.pdf.gaps import close_gaps
 from fovea.ingest.parsers.pdf.pieces import (
     BOLD,
@@ -26,115 +25,92 @@ from fovea.ingest.parsers.pdf.pieces import (
     GAP,
     ITALIC,
     LINE_END_HYPHEN,
+    OMITTED,
     Box,
     Frame,
     Piece,
 )
 from fovea.ingest.parsers.pdf.rules import Rules
+from fovea.ingest.parsers.pdf.signs import read_signs
+from fovea.ingest.parsers.pdf.strikes import read_strokes
 from fovea.ingest.parsers.pdf.surface import Surface
+from fovea.ingest.parsers.pdf.visibility import Veil
 
 _LINE = re.compile(rf"\S(?:[^\r\n{LINE_END_HYPHEN}]*\S)?")  # up to and with such a hyphen
 _WORD = re.compile(r"\S+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-_FIGURES = re.compile(r"\d[\d.,]*\d")
-_BOLD = re.compile(rb"bold|black|heavy|demi|medi\b|medi(?=ital)|bx\d|[-.]bd?i?(?:\b|t)|^cmb", re.I)
-_ITALIC = re.compile(rb"ital|obli|[-.]b?d?it?\b|ti\d", re.I)
+_DIGITS = re.compile(r"[0-9]+")
+_OMISSION = re.compile(f"( ?){OMITTED}[ {OMITTED}]*?( ?)(?![ {OMITTED}])(?=([.,;:)]?))")
+_BOLD = re.compile(r"bold|black|heavy|demi|medi\b|medi(?=ital)|bx\d|[-.]bd?i?(?:\b|t)|^cmb", re.I)
+_ITALIC = re.compile(r"ital|obli|[-.]b?d?it?\b|ti\d", re.I)
 _LETTERS = re.compile(r"[^\W\d](?:.*[^\W\d])?")
 _SLANTED, _FORCE_BOLD = 1 << 6, 1 << 18  # among a font's flags
 _SPACE = 0.45  # ems; a wider gap may part cells or columns
-_DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
-_UPRIGHT, _DOWNWARDS, _DIAGONAL = 0, 3, 4
 
 
-def extract(page: pdfium.PdfPage, drawing: Drawing) -> Surface:
+def extract(page: pdfium.PdfPage, drawing: Drawing, veil: Veil) -> Surface:
     """The page's text, seen from the side that most of it is written for."""
-    with closing(TextLayer(page)) as layer:
-        surface, turn = layer.surface(drawing)
-    if layer.vertical or turn == page.get_rotation() // 90:
+    shown = page.get_rotation() // 90
+    with closing(_TextLayer(page)) as layer:
+        surface, turn = layer.surface(drawing, veil, shown)
+    if layer.vertical or turn == shown:
         return surface
     # PDFium orders the words of a line as they are displayed, so turn the page and ask again.
-    shown = page.get_rotation()
     page.set_rotation(90 * turn)
-    with closing(TextLayer(page)) as layer:
-        surface, _ = layer.surface(drawing)
-    page.set_rotation(shown)
+    with closing(_TextLayer(page)) as layer:
+        surface, _ = layer.surface(drawing, veil, turn)
+    page.set_rotation(90 * shown)
     return surface
 
 
-class TextLayer:
-    """The characters of a page. An index into `text` is also PDFium's index of the character."""
-
+class _TextLayer(Characters):
     def __init__(self, page: pdfium.PdfPage) -> None:
-        self._page: Box = page.get_bbox()
-        self._shown = page.get_rotation() // 90
-        self._textpage = page.get_textpage()
-        self._handle = self._textpage.raw
-        self._rect, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
-        self._doubles = [ctypes.c_double() for _ in range(4)]
+        super().__init__(page)
         self._rules: dict[Frame, Rules] = {}
         self._styles: dict[int, int] = {}  # by font
+        self._minuses: set[int] = set()  # the figures that have one drawn before them
         self.vertical = False  # upright characters below one another, as in Japanese books
-        self.text = self._characters().replace("\ufffe", LINE_END_HYPHEN)
-        self.text = re.sub("\xad", self._soft_hyphen, self.text)
 
-    def close(self) -> None:
-        self._textpage.close()
-
-    def box(self, index: int) -> Box:
-        rect = self._rect
-        raw.FPDFText_GetLooseCharBox(self._handle, index, rect)
-        return rect.left, rect.bottom, rect.right, rect.top
-
-    def surface(self, drawing: Drawing) -> tuple[Surface, int]:
+    def surface(self, drawing: Drawing, veil: Veil, shown: int) -> tuple[Surface, int]:
         """The page's pieces, and by how many quarter turns its main text is turned."""
-        frames = [Frame.of(self._page, *direction) for direction in _DIRECTIONS]
+        frames = self.frames
         self._rules = _RulesByFrame(drawing.rules)
+        struck, self._minuses = read_strokes(self, drawing)
+        omitted = dict.fromkeys([*struck, *veil.hidden(self)], OMITTED)
+        if edits := read_signs(self) | omitted:
+            self.text = "".join(edits.get(n, letter) for n, letter in enumerate(self.text))
         pieces: defaultdict[int, list[Piece]] = defaultdict(list)
         for line in _LINE.finditer(self.text):
             for turn, found in self._line(*line.span(), frames):
                 pieces[turn].append(found)
         weights = {turn: sum(len(piece.text) for piece in group) for turn, group in pieces.items()}
-        weights.pop(_DIAGONAL, 0)
-        main = max(weights, key=weights.__getitem__, default=self._shown)
+        weights.pop(DIAGONAL, 0)
+        main = max(weights, key=weights.__getitem__, default=shown)
         rules = self._rules[frames[main]]
-        upright = close_gaps(pieces.pop(main, []), rules)
-        sideways = [close_gaps(group, Rules()) for group in pieces.values()]
-        return Surface(frames[main], upright, sideways, rules), main
-
-    def _characters(self) -> str:
-        count = self._textpage.count_chars()
-        text: str = self._textpage.get_text_range(errors="surrogatepass") if count else ""
-        if len(text) == count:
-            return text
-        # PDFium's text leaves some characters out, which would shift every later index.
-        codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
-        return "".join(chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes)
-
-    def _soft_hyphen(self, found: re.Match[str]) -> str:
-        """Some fonts call every hyphen a soft one. One that takes up room is there to be read."""
-        left, _, right, _ = self.box(found.start())
-        return "-" if right - left > 0.5 else found[0]
+        upright = _close_up(close_gaps(pieces.pop(main, []), rules))
+        sideways = [_close_up(close_gaps(group, Rules())) for group in pieces.values()]
+        return Surface(frames[main], upright, sideways, rules, struck=bool(struck)), main
 
     def _line(self, start: int, end: int, frames: list[Frame]) -> list[tuple[int, Piece]]:
         """A line's pieces, each with the direction in which it is written."""
         text = self.text[start:end]
         first, last = self.box(start), self.box(end - 1)
         typical, typical_box = self._typical(start, end, first, last)
-        turn, size = self._turn_and_size(typical, typical_box)
+        turn, size = self.turn_and_size(typical, typical_box)
         fall = first[1] - last[1]
-        if turn == _UPRIGHT:
+        if turn == UPRIGHT:
             straight = abs(fall) < 0.8 * size
         else:
             straight = self._turn(start) == self._turn(end - 1) == turn
         if not straight:
-            if turn == _UPRIGHT and fall > 2 * abs(last[0] - first[0]) and _UNSPACED.search(text):
-                turn, self.vertical = _DOWNWARDS, True
+            if turn == UPRIGHT and fall > 2 * abs(last[0] - first[0]) and _UNSPACED.search(text):
+                turn, self.vertical = DOWNWARDS, True
             elif len(spans := self._true_lines(start, end, size)) > 1:
                 return [found for span in spans for found in self._line(*span, frames)]
-        if turn == _DIAGONAL:
+        if turn == DIAGONAL:
             return [(turn, Piece(text, 0, size, start * 4 * size, size))]  # each a block by itself
         frame = frames[turn]
-        y = self._baseline(typical, frame)
+        y = self.baseline(typical, frame)
         if not text.isascii() and bidi.RIGHT_TO_LEFT.search(text):
             return [(turn, part) for part in bidi.pieces(self._glyphs(start, end, frame), y, size)]
         whole = Piece(text, frame.extent(first)[0], frame.extent(last)[1], y, size)
@@ -149,7 +125,7 @@ class TextLayer:
         turns = {index: self._turn(index) for index in boxes}
         spans = []
         for before, after in pairwise(boxes):
-            falls = turns[before] == _UPRIGHT and boxes[before][1] - boxes[after][1] > 0.8 * size
+            falls = turns[before] == UPRIGHT and boxes[before][1] - boxes[after][1] > 0.8 * size
             if falls or turns[before] != turns[after]:
                 spans.append((start, before + 1))
                 start = after
@@ -165,16 +141,7 @@ class TextLayer:
         return sorted(three, key=lambda entry: entry[1][3] - entry[1][1])[1]
 
     def _turn(self, index: int) -> int:
-        return self._turn_and_size(index, self.box(index))[0]
-
-    def _turn_and_size(self, index: int, box: Box) -> tuple[int, float]:
-        matrix = self._matrix
-        raw.FPDFText_GetMatrix(self._handle, index, matrix)
-        font_size = raw.FPDFText_GetFontSize(self._handle, index)
-        turn, size = _as_drawn(font_size, matrix.a, matrix.b, matrix.c, matrix.d)
-        height = box[2] - box[0] if turn % 2 else box[3] - box[1]
-        # Type 3 fonts may declare any size, and scale their glyphs to make up for it.
-        return turn, max(size if height / 6 < size < height * 6 else height, 0.1)
+        return self.turn_and_size(index, self.box(index))[0]
 
     def _style(self, start: int, end: int) -> int:
         """What the first letter, the last and one between them have in common."""
@@ -182,40 +149,33 @@ class TextLayer:
         letters = _LETTERS.search(self.text, start, end)
         first, stop = letters.span() if letters else (start, end)
         for index in (first, stop - 1, (first + stop) // 2):
-            if style and (handle := text_object(self._handle, index)):
+            if style and (handle := self.run(index)):
                 if (font := font_of(handle)) not in self._styles:
                     self._styles[font] = self._font_style(index)
                 style &= self._styles[font]
         return style
 
     def _font_style(self, index: int) -> int:
-        buffer, flags = ctypes.create_string_buffer(128), ctypes.c_int()
-        raw.FPDFText_GetFontInfo(self._handle, index, buffer, len(buffer), flags)
-        name = re.sub(rb"^[A-Z]{6}\+", b"", buffer.value)
-        bold = _BOLD.search(name) or flags.value & _FORCE_BOLD
-        return BOLD * bool(bold) | ITALIC * bool(_ITALIC.search(name) or flags.value & _SLANTED)
-
-    def _baseline(self, index: int, frame: Frame) -> float:
-        x, y = self._doubles[:2]
-        raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
-        return frame.depth(x.value, y.value)
+        name, flags = self.font(index)
+        bold = _BOLD.search(name) or flags & _FORCE_BOLD
+        return BOLD * bool(bold) | ITALIC * bool(_ITALIC.search(name) or flags & _SLANTED)
 
     def _is_plain(self, line: Piece, start: int, end: int, frame: Frame) -> bool:
-        """Whether a line surely has no wide gap and no figure raised next to another."""
+        """Whether a line surely has no wide gap, no raised figure and no drawn sign."""
         if not 0 < line.width < 0.62 * line.size * len(line.text) or "   " in line.text:
+            return False
+        if any(start <= index < end for index in self._minuses):
             return False
         if self._walls(line, frame) or self._ends_in_a_cell(line, end, frame):
             return False
-        runs = raw.FPDFText_CountRects(self._handle, start, end - start)
+        runs = self.count_runs(start, end)
         if runs == 1:
             return True
-        if runs > line.text.count(" ") or self._raised_figures(start, end, line.size, frame):
+        if runs > line.text.count(" ") or self._raised_figures(line, start, end, frame):
             return False  # With more runs than words, the words are the quicker to measure.
-        left, top, right, bottom = self._doubles
         reached = line.left
         for run in range(runs):
-            raw.FPDFText_GetRect(self._handle, run, left, top, right, bottom)
-            begins, ends = frame.extent((left.value, bottom.value, right.value, top.value))
+            begins, ends = frame.extent(self.run_box(run))
             if abs(begins - reached) > 1.2 * _SPACE * line.size:
                 return False
             reached = ends
@@ -234,8 +194,10 @@ class TextLayer:
 
     def _word_by_word(self, line: Piece, start: int, end: int, frame: Frame) -> list[Piece]:
         letters = list(line.text)
-        for index in self._raised_figures(start, end, line.size, frame):
+        for index in self._raised_figures(line, start, end, frame):
             letters[index - start] = letters[index - start].translate(SUPERSCRIPTS)
+        for index in self._minuses.intersection(range(start, end)):
+            letters[index - start] = "−" + letters[index - start]
         pieces: list[Piece] = []
         spans: list[tuple[int, int]] = []
         walls = self._walls(line, frame)
@@ -248,8 +210,8 @@ class TextLayer:
                 pieces[-1].text += " " + word
                 pieces[-1].right = max(right, pieces[-1].right)
             else:
-                y = self._baseline(first, frame)
-                if abs(y - line.y) < 0.5 * line.size and not word.isdecimal():
+                y = self.baseline(first, frame)
+                if abs(y - line.y) < 0.5 * line.size and not word.isdigit():
                     y = line.y  # A footnote's mark, though, is known by its height.
                 pieces.append(Piece(word, left, max(left, right), y, line.size))
                 spans.append((first, stop))
@@ -273,16 +235,34 @@ class TextLayer:
                         first, left = index, after[0]
             yield first, stop, left, right
 
-    def _raised_figures(self, start: int, end: int, size: float, frame: Frame) -> list[int]:
-        """Exponents and footnote marks that would pass for more digits: 10² is not 102."""
-        raised = []
-        for number in _FIGURES.finditer(self.text, start, end):
-            level = self._baseline(number.start(), frame) - 0.2 * size
-            index = number.end() - 1
-            while self._baseline(index, frame) < level:
-                raised.append(index)
-                index -= 1
+    def _raised_figures(self, line: Piece, start: int, end: int, frame: Frame) -> list[int]:
+        """Exponents and footnote marks, which would pass for plain digits: 10² is not 102."""
+        raised: list[int] = []
+        level = line.y - 0.2 * line.size
+        for number in _DIGITS.finditer(self.text, start, end):
+            first = stop = number.end()
+            while first > start and self.text[first - 1] in "0123456789+-−":
+                if not line.y - line.size < self.baseline(first - 1, frame) < level:
+                    break
+                first -= 1
+            if first < stop and self._is_attached(first, stop, start, end, frame, line.size):
+                raised += range(first, stop)
         return raised
+
+    def _is_attached(
+        self, first: int, stop: int, start: int, end: int, frame: Frame, size: float
+    ) -> bool:
+        """Whether figures follow a word closely, or open a note. Others are cells set higher."""
+        before = self.text[start:first].rstrip()
+        small = self.turn_and_size(first, self.box(first))[1] < 0.9 * size
+        if not before:
+            return small and stop < end
+        last = start + len(before) - 1
+        gap = frame.extent(self.box(first))[0] - frame.extent(self.box(last))[1]
+        rise = self.baseline(last, frame) - self.baseline(first, frame)
+        if before[-1] == "," and before[-2:-1].isdecimal():  # one of several marks
+            return small and gap < _SPACE * size
+        return rise > 0.2 * size and gap < (_SPACE if small else 0.15) * size
 
     def _glyphs(self, start: int, end: int, frame: Frame) -> Iterator[bidi.Glyph]:
         for index in range(start, end):
@@ -299,9 +279,16 @@ class _RulesByFrame(dict[Frame, Rules]):
         return self.setdefault(frame, Rules.of(self._boxes, frame))
 
 
-@lru_cache  # A document has few sizes and directions.
-def _as_drawn(font_size: float, a: float, b: float, c: float, d: float) -> tuple[int, float]:
-    """The direction and the size of a font under a text matrix."""
-    quarters = math.atan2(b * font_size, a * font_size) / (math.pi / 2)
-    turn = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.15 else _DIAGONAL
-    return turn, abs(font_size) * math.hypot(c, d)
+def _close_up(pieces: list[Piece]) -> list[Piece]:
+    """Without what is omitted. A line keeps its extent, so that it still wraps as it did."""
+
+    def joint(found: re.Match[str]) -> str:
+        return " " if (found[1] or found[2]) and not found[3] else ""
+
+    closed = (
+        replace(piece, text=_OMISSION.sub(joint, piece.text).strip())
+        if OMITTED in piece.text
+        else piece
+        for piece in pieces
+    )
+    return [piece for piece in closed if piece.text]

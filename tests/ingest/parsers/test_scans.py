@@ -68,7 +68,7 @@ def test_a_stamp_in_the_margin_does_not_hide_a_scan(path, without_ocr):
 
     content = read(pdf(path, page))
     assert content.text == "Filed 3 March"
-    assert content.warnings[0].startswith("Page 1 could not be read")
+    assert content.warnings[0].startswith("Page 1: a picture could not be read")
 
 
 def test_a_font_without_meaning_counts_as_a_scan(path, without_ocr):
