@@ -19,12 +19,14 @@ from fovea.ingest.store.originals import Folder
 from fovea.ingest.store.store import Store
 from fovea.models.memory import store as kv_store
 from fovea.models.memory.layout import KVLayout, count_condensed, layouts_in
-from fovea.models.runtime import devices, loading
+from fovea.models.runtime import devices, hub, loading, notices
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
 from fovea.settings import Settings
 
 _LONGEST_WRITE_S = 5  # A partial file younger than this may be another process's work in hand.
+_LABEL_WIDTH = 15
+_NEXT_LINE = "\n" + " " * _LABEL_WIDTH
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,10 @@ class Machine:
     model_ready: bool  # whether it loads without a download
     cached_models: dict[str, int]  # bytes, by name
     ocr: bool
+    precision: str  # of the model's weights
+    top_k: int  # what a question is given with this model and device, unless the user chooses
+    budget: int
+    advice: list[str]  # on getting more from the machine
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +65,7 @@ class Report:
     machine: Machine
     findings: list[Finding]
     outdated: int  # documents that an older parser read
+    configuration: list[str]  # the file's path, and each default that it sets
 
     def lines(self) -> Iterator[str]:
         disk, machine = self.disk, self.machine
@@ -74,15 +81,19 @@ class Report:
             "Free on disk": _size(disk.free),
             "Device": f"{machine.device}, {_size(machine.free_memory)} of memory free",
             "Model": machine.model + ("" if machine.model_ready else " (not on this machine)"),
-            "Cached models": ("\n" + " " * 15).join(cached) or "none",
+            "Plan": f"{machine.precision} weights, top-k {machine.top_k:,}, "
+            f"a budget of {machine.budget:,} slots",
+            "Cached models": _NEXT_LINE.join(cached) or "none",
             "OCR": "installed"
             if machine.ocr
             else "not installed (pip install '.[ocr]' in the Fovea folder)",
+            "Configuration": _NEXT_LINE.join(self.configuration),
         }
         if self.outdated:
             rows["Documents"] += f", {self.outdated:,} read by an older Fovea (--reread)"
-        yield from (f"{label:<15}{value}" for label, value in rows.items())
+        yield from (f"{label:<{_LABEL_WIDTH}}{value}" for label, value in rows.items() if value)
         yield ""
+        yield from (f"Note: {advice}" for advice in machine.advice)
         for finding in self.findings:
             yield f"{'Repaired' if finding.repaired else 'Needs you'}: {finding.message}"
         if not self.findings:
@@ -90,13 +101,20 @@ class Report:
 
 
 def examine(
-    folder: Path, settings: Settings, clear_memory: bool, progress: OnProgress, reread: bool = False
+    folder: Path,
+    settings: Settings,
+    clear_memory: bool,
+    progress: OnProgress,
+    *,
+    reread: bool = False,
+    password: str | None = None,
+    configuration: Sequence[str] = (),
 ) -> Report:
     """Repair what can be repaired, and report on the library as it then is."""
     machine, store = _machine(settings), Store(folder)
     findings = store.repair(progress)
     if reread:
-        findings += store.reread(progress)
+        findings += store.reread(progress, password)
     documents = store.documents()
     for document in documents:
         layouts = layouts_in(store.folder_of(document))
@@ -120,6 +138,7 @@ def examine(
         machine,
         findings,
         sum(document.outdated for document in documents),
+        list(configuration),
     )
 
 
@@ -190,9 +209,22 @@ def _machine(settings: Settings) -> Machine:
         repos = sorted(scan_cache_dir().repos, key=lambda repo: repo.repo_id)
         cached = {repo.repo_id: repo.size_on_disk for repo in repos if repo.repo_type == "model"}
     local = (expanded(model) / "config.json").is_file()
-    ready = local or (model in cached and loading.cached(model) is not None)
+    ready = local or (model in cached and hub.cached(model) is not None)
     name = f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device
-    return Machine(str(name), devices.free_bytes(device), model, ready, cached, ocr.available())
+    int8, plan = devices.choose_int8(settings.dtype, device, model), loading.default_plan(settings)
+    dtype = torch.int8 if int8 else devices.choose_dtype(settings.dtype, device)
+    return Machine(
+        device=str(name),
+        free_memory=devices.free_bytes(device),
+        model=model,
+        model_ready=ready,
+        cached_models=cached,
+        ocr=ocr.available(),
+        precision=str(dtype).removeprefix("torch."),
+        top_k=plan.top_k,
+        budget=plan.budget,
+        advice=list(notices.about(model, device, settings)),
+    )
 
 
 def _bytes(path: Path) -> int:

@@ -106,3 +106,8 @@ class Finding:
 
     message: str  # whole sentences, with the remedy if one is still needed
     repaired: bool
+
+
+def safely_worded(warning: str) -> str:
+    """Format 1 stored advice that would install a stranger's package of the same name."""
+    return str(warning).replace("'fovea[ocr]'", "'.[ocr]' in the Fovea folder")

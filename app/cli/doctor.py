@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 import fovea
+from fovea import config
 from fovea.cli.console import progress_line, say, say_json
-from fovea.cli.options import JsonFlag, with_library
-from fovea.settings import (
-    ModelOptions,
-)
+from fovea.cli.options import JsonFlag, PasswordOption, with_library
+from fovea.settings import ModelOptions
 
 
 @with_library(ModelOptions)
@@ -23,13 +22,22 @@ def doctor(
     reread: Annotated[
         bool, typer.Option("--reread", help="Read again the documents that an older Fovea read.")
     ] = False,
+    password: PasswordOption = None,
     json: JsonFlag = False,
 ) -> None:
-    """Check and repair the library, and show the device, models and disk use."""
+    """Check and repair the library, and show the device, models, defaults and disk use."""
     from fovea.doctor import examine
 
     with progress_line() as progress:
-        report = examine(library.folder, library.settings, clear_memory, progress, reread)
+        report = examine(
+            library.folder,
+            library.settings,
+            clear_memory,
+            progress,
+            reread=reread,
+            password=password,
+            configuration=list(config.lines()),
+        )
     if json:
         say_json(asdict(report))
     else:

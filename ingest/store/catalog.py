@@ -224,11 +224,6 @@ def printable(name: str) -> str:
     return "".join("_" if unicodedata.category(c) in ("Cc", "Cs") else c for c in characters)
 
 
-def safely_worded(warning: str) -> str:
-    """Format 1 stored advice that would install a stranger's package of the same name."""
-    return str(warning).replace("'fovea[ocr]'", "'.[ocr]' in the Fovea folder")
-
-
 def _facts(content: Content) -> dict[str, int | str]:
     return {
         "format": content.format,

@@ -89,15 +89,18 @@ class Intake:
         # Nothing is written if another process removed the document since it was looked up.
         return outcome or self.add(path, options, name)
 
-    def reread(self, document: Document, options: Options) -> None:
-        """Read a document again, from the library's copy or from a tracked file."""
+    def original(self, document: Document) -> Path:
         with self._database.reading() as query:
             label = label_of(query, document.id)
         paths = [self._folders.of(document.id).copy(), *map(Path, label.paths if label else ())]
         path = next(holding(document.id, filter(None, paths)), None)
         if path is None:
             raise DocumentError("Its file has changed or gone. Add the file again.")
-        content = self._read_again(File.inspect(path, self._limits), options, document.name)
+        return path
+
+    def reread(self, document: Document, options: Options) -> None:
+        file = File.inspect(self.original(document), self._limits)
+        content = self._read_again(file, options, document.name)
         index = self._index(document.id, content, None)
         with self._database.writing() as db:
             if index and Catalog(db).get(document.id):

@@ -15,10 +15,10 @@ from typing import Any
 from fovea.errors import DocumentError, LibraryError
 from fovea.ingest import parsers
 from fovea.ingest.limits import Limits
-from fovea.ingest.records import Content
+from fovea.ingest.records import Content, safely_worded
 from fovea.ingest.search.windows import DEFAULT_STRIDE
 from fovea.ingest.store import reviews, turns
-from fovea.ingest.store.catalog import Catalog, Index, safely_worded
+from fovea.ingest.store.catalog import Catalog, Index
 from fovea.ingest.store.database import Database
 from fovea.ingest.store.files import holding
 from fovea.ingest.store.folders import DAMAGED, Folders

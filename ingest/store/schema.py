@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from sqlite_utils import Database, Migrations
 
-from fovea.ingest.store.catalog import safely_worded
+from fovea.ingest.records import safely_worded
 from fovea.ingest.store.reviews import create_reviews
 from fovea.ingest.store.turns import upgraded
 

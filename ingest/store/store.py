@@ -10,6 +10,7 @@ import platformdirs
 
 from fovea.errors import DocumentError, LibraryError, UnknownDocumentError, UsageError
 from fovea.ingest.limits import Limits
+from fovea.ingest.parsers import WordlessPictureError
 from fovea.ingest.records import Document, Element, Finding, Heading, Outcome, Page, Passage, Span
 from fovea.ingest.store.catalog import as_document, printable, stored_windows
 from fovea.ingest.store.conversations import Conversations
@@ -95,7 +96,12 @@ class Store:
             for root in roots:
                 found = walk(root, self.folder, on_skip) if root in folders else [(root, None)]
                 for path, error in found:
-                    yield self._try(path, options) if error is None else _failed(path, error)
+                    outcome = self._try(path, options) if error is None else _failed(path, error)
+                    if root in folders and isinstance(outcome.error, WordlessPictureError):
+                        unaided = " (OCR is not installed)" * ("[ocr]" in str(outcome.error))
+                        on_skip(path, f"a picture without readable text{unaided}")
+                    else:
+                        yield outcome
             # Last, so that a file that moved between the folders keeps its memory.
             for folder in folders if prune else ():
                 yield from self._intake.prune(folder.resolve(), options)
@@ -126,12 +132,14 @@ class Store:
         """Check the database, the index and the documents' folders, and mend them."""
         return list(repair(self._database, self.limits, progress))
 
-    def reread(self, progress: OnProgress = ignore_progress) -> Iterator[Finding]:
+    def reread(
+        self, progress: OnProgress = ignore_progress, password: str | None = None
+    ) -> Iterator[Finding]:
         """Read again the documents that an older parser read."""
         for document in self.documents():
             if document.outdated:
                 try:
-                    self._intake.reread(document, Options(None, None, progress, None))
+                    self._intake.reread(document, Options(None, password, progress, None))
                 except DocumentError as error:
                     yield Finding(f"{document.name} keeps its earlier text. {error}", False)
                 else:
@@ -225,6 +233,10 @@ class Store:
     def source(self, document: Document) -> Path | None:
         """The library's own copy of a PDF. A locked file's copy is still locked."""
         return self._folders.of(document.id).copy() if document.format == "pdf" else None
+
+    def original(self, document: Document) -> Path:
+        """A file with a document's content: the library's copy, or else a tracked one."""
+        return self._intake.original(document)
 
     def folder_of(self, document: Document) -> Path:
         """The folder for files derived from a document. It exists unless that was removed."""

@@ -12,8 +12,8 @@ from fovea import doctor
 from fovea.errors import LibraryError
 from fovea.models.memory import store as kv_store
 from tests import tiny
-from tests.ingest.fixtures import pdf
-from tests.ingest.shelf import SECRET, contents, run_fovea, run_sql, traces, write
+from tests.ingest.fixtures import lock, pdf
+from tests.ingest.shelf import SECRET, as_format_1, contents, run_fovea, run_sql, traces, write
 
 QUESTION = "When must the tenant pay the deposit?"
 
@@ -66,6 +66,26 @@ def test_a_sound_library_is_described_and_left_alone(library, lease, examine, tm
     code, out, _ = examine()
     assert (code, "capped at 8.0 GB" in out, out.endswith("No faults found.\n")) == (0, True, True)
     assert contents(library.folder) == before
+
+
+def test_the_plan_and_the_configured_defaults_are_shown(examine, tmp_path):
+    assert f"{tmp_path / 'config.toml'} (not created)" in examine().out
+    write(tmp_path / "config.toml", "top-k = 7\ndisk-gb = 3\n")
+    out = examine("--dtype", "float32").out
+    assert "float32 weights, top-k 3, a budget of 2,000 slots" in out
+    assert "top_k = 7" in out and "capped at 3.0 GB" in out
+
+
+def test_documents_that_an_older_parser_read_are_read_again(library, examine, tmp_path):
+    locked = lock(pdf(tmp_path / "a.pdf", "Rent."), "key")
+    library.add(locked, password="key", name="upload.pdf", condense=False), locked.unlink()
+    library.add(write(tmp_path / "b.txt", "Deposit."), condense=False)
+    as_format_1(library.folder)
+    assert "2 read by an older Fovea (--reread)" in examine().out
+    code, out, _ = examine("--reread")
+    assert (code, "b.txt was read again" in out, "upload.pdf is locked" in out) == (1, True, True)
+    assert examine("--reread", "--password", "key").code == 0
+    assert not any(document.outdated for document in library.documents())
 
 
 def test_cached_models_are_listed_and_no_library_is_created(

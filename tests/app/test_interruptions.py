@@ -56,7 +56,7 @@ class Work:
         ]
 
     def outcome(self):
-        """Everything that the work leaves, but for the cache and what a kill leaves half-written."""
+        """All that the work leaves, but for the cache and what a kill leaves half-written."""
         turns = run_sql(self.folder, "SELECT question, answer, sources FROM turns")
         cells = run_sql(self.folder, "SELECT key, sources FROM review_cells ORDER BY key")
         files = {

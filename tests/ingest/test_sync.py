@@ -148,3 +148,12 @@ def test_what_is_passed_over_is_reported_with_the_reason(folder):
             upload.id: "part of the library",
         }.items()
     )
+
+
+def test_a_photo_is_passed_over_in_a_folder_and_refused_when_named(store, folder, monkeypatch):
+    monkeypatch.setattr("fovea.ingest.parsers.image.read_picture", lambda picture: ("", None))
+    Image.new("RGB", (9, 9)).save(folder / "photo.png")
+    skipped = {}
+    added = statuses(store, folder, on_skip=lambda path, why: skipped.update({path.name: why}))
+    assert "photo.png" not in added and skipped["photo.png"] == "a picture without readable text"
+    assert statuses(store, folder / "photo.png") == {"photo.png": "failed"}
