@@ -12,7 +12,15 @@ from fovea.ingest.parsers.archive import Archive, Link, local_attribute, local_n
 from fovea.ingest.parsers.attachments import parse_inner
 from fovea.ingest.parsers.content import one_line
 from fovea.ingest.parsers.equations import office_math
-from fovea.ingest.parsers.flow import STRUCK, UNREAD_OBJECT, Block, Flow, blocks_of, table_blocks
+from fovea.ingest.parsers.flow import (
+    STRUCK,
+    UNREAD_OBJECT,
+    Block,
+    Flow,
+    blocks_of,
+    chart_heading,
+    table_blocks,
+)
 from fovea.ingest.parsers.notation import address_after, in_font, lowered, raised
 from fovea.ingest.parsers.numerals import numeral
 from fovea.ingest.parsers.pictures import Pictures
@@ -160,7 +168,7 @@ def _chart(root: Element) -> list[Block]:
     across = _plain(root.find(".//{*}catAx/{*}title")) or _plain(root.find(".//{*}dateAx/{*}title"))
     units = ", ".join(filter(None, map(_plain, root.iterfind(".//{*}valAx/{*}title"))))
     title = _plain(root.find("{*}chart/{*}title"))
-    blocks = [Block("Chart" + f": {title}" * bool(title) + f" ({units})" * bool(units))]
+    blocks = [chart_heading(title, units)]
     for categories, columns in tables.items():
         heading = [across or "Category", *(name for name, _ in columns)]
         body = ([label, *(values.get(at, "") for _, values in columns)] for at, label in categories)

@@ -242,6 +242,11 @@ def table_blocks(rows: Iterable[Sequence[str]]) -> list[Block]:
     return [Block(table_row(row), tight=True, table=table) for row in rows if any(row)]
 
 
+def chart_heading(title: str, units: str) -> Block:
+    """What stands above the table of a chart's data."""
+    return Block("Chart" + f": {title}" * bool(title) + f" ({units})" * bool(units))
+
+
 def blocks_of(content: Content) -> list[Block]:
     """Another document's text, to stand inside this one."""
     levels = {heading.title: heading.level for heading in content.outline}

@@ -13,6 +13,7 @@ from fovea.ingest.parsers.encoding import decode
 from fovea.ingest.parsers.flow import Block, Flow, to_content
 from fovea.ingest.parsers.pictures import Pictures
 from fovea.ingest.parsers.source import Source, faults_as_damage
+from fovea.ingest.parsers.text import with_tables
 from fovea.ingest.records import Content
 
 _HEADERS = ("Subject", "From", "To", "Cc", "Date")
@@ -54,7 +55,7 @@ def write_body(flow: Flow, text: str, is_html: bool, source: Source) -> None:
     if is_html:
         html.parse(text, flow, source)
     else:
-        flow.write(clean(text), verbatim=True)
+        flow.write(with_tables(clean(text)), verbatim=True)
     flow.end_block()
 
 

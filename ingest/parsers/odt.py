@@ -14,10 +14,11 @@ from fovea.ingest.parsers.flow import (
     TRACKED,
     UNREAD_OBJECT,
     Flow,
+    chart_heading,
     running_heads,
     to_content,
 )
-from fovea.ingest.parsers.notation import address_after, in_font, lowered, raised
+from fovea.ingest.parsers.notation import TICKED, UNTICKED, address_after, in_font, lowered, raised
 from fovea.ingest.parsers.numerals import STYLES, numeral
 from fovea.ingest.parsers.pictures import Pictures
 from fovea.ingest.parsers.source import Source
@@ -27,6 +28,7 @@ _UNSEEN = frozenset(
     {"tracked-changes", "forms", "desc", "ruby-text", "number", "covered-table-cell"}
 )
 _READ_WHOLE = frozenset({"note", "annotation", "text-box", "custom-shape", "image", "object"})
+_NUMBERINGS = STYLES | {"One": "cardinalText", "First": "ordinalText", "1st": "ordinal"}
 _MOST_REPEATS = 100
 
 
@@ -62,7 +64,12 @@ class _Styles:
 
         self._styles = named("{*}style")
         self._lists = named("{*}list-style", "{*}outline-style")
+        self._fonts = named("{*}font-face")
         self._looks: dict[str, dict[str, str]] = {}
+
+    def font(self, look: dict[str, str]) -> str:
+        face = self._fonts.get(look.get("font-name", ""))
+        return (local_attribute(face, "font-family") or look.get("font-family", "")).strip("'")
 
     def look(self, element: Element) -> dict[str, str]:
         """The properties that an element's style and that style's parents set."""
@@ -84,7 +91,9 @@ class _Styles:
         for depth in range(max(0, len(counts) - _number(level, "display-levels")), len(counts)):
             outer = levels.get(depth + 1)
             value = max(counts[depth], 1) + _number(outer, "start-value") - 1
-            numbers.append(numeral(value, STYLES.get(local_attribute(outer, "num-format"), "")))
+            numbers.append(
+                numeral(value, _NUMBERINGS.get(local_attribute(outer, "num-format"), ""))
+            )
         before, after = (local_attribute(level, name) for name in ("num-prefix", "num-suffix"))
         return f"{before}{'.'.join(numbers)}{after}"
 
@@ -153,6 +162,10 @@ class _Walker:
             case "annotation":
                 author = element.findtext("{*}creator", "")
                 flow.note(comment(self._aside(element).text(), author))
+            case "fieldmark":
+                self._write(_field_value(element))
+            case "control":
+                flow.write(_control_value(element))
             case "text-box" | "custom-shape":
                 flow.follow_with(self._aside(element).blocks())
             case "image" | "object" | "object-ole" if (
@@ -214,7 +227,7 @@ class _Walker:
         if look.get("text-line-through-style", "none") != "none":
             self._flow.warn(STRUCK)
         elif not _is_white_on_white(self._looks):
-            text = in_font(text, look.get("font-name", "").rstrip("1"))
+            text = in_font(text, self._styles.font(look))
             if not (shift := look.get("text-position", "0")).startswith("0"):
                 text = (lowered if shift.startswith(("sub", "-")) else raised)(
                     text, self._flow.last
@@ -235,8 +248,39 @@ class _Walker:
             self._flow.warn(UNREAD_OBJECT)
         elif local_name(root := self._archive.xml(part)) == "math":
             self._flow.write(mathml(root))
-        else:  # A chart keeps its title and its data as a paragraph and a table.
+        elif (chart := root.find("{*}body/{*}chart/{*}chart")) is not None:
+            title, units = (
+                ", ".join(self._aside(each).text() for each in chart.iterfind(path))
+                for path in ("{*}title", "{*}plot-area/{*}axis/{*}title")
+            )
+            rows = (block for block in self._aside(chart).blocks() if block.table)
+            self._flow.follow_with([chart_heading(title, units), *rows])
+        else:
             self._flow.follow_with(self._aside(root).blocks())
+
+
+def _field_value(field: Element) -> str:
+    """What a tick box or drop-down list that came from Word shows."""
+    options = [(local_attribute(p, "name"), local_attribute(p, "value")) for p in field]
+    if local_attribute(field, "type").endswith("CHECKBOX"):
+        return TICKED if ("Checkbox_Checked", "true") in options else UNTICKED
+    entries = (value for name, value in options if name == "Dropdown_ListEntry")
+    chosen = dict(options).get("Dropdown_Selected", "0")
+    return next((entry for index, entry in enumerate(entries) if str(index) == chosen), "")
+
+
+def _control_value(shape: Element) -> str:
+    """What one of Writer's own form controls shows. It is stored apart from its place."""
+    controls = shape.getroottree().iterfind("{*}body/{*}text/{*}forms//{*}form/*")
+    name = local_attribute(shape, "control")
+    if (control := next((c for c in controls if local_attribute(c, "id") == name), None)) is None:
+        return ""
+    label, states = local_attribute(control, "label"), ("current-state", "current-selected")
+    if local_name(control) in ("checkbox", "radio"):
+        ticked = any(local_attribute(control, state) in ("checked", "true") for state in states)
+        return f" {TICKED if ticked else UNTICKED} {label} "
+    chosen = [local_attribute(o, "label") for o in control if local_attribute(o, states[1])]
+    return f" {', '.join(chosen) or local_attribute(control, 'current-value') or label} "
 
 
 def _is_unseen(name: str, element: Element) -> bool:

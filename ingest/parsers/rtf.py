@@ -29,8 +29,10 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(rb"\\'(..)|\\(.)|[\r\n]")
 _MARGIN = re.compile("(?:header|footer)[lrf]?")
+_HEADING = re.compile("heading ([1-9])", re.IGNORECASE)
 _APART = ("footnote", "annotation", "shptxt", "dptxbxtext")  # text with a flow of its own
-_GATHERED = ("fonttbl", "colortbl", "fldinst", "atnauthor", "pict", "listtext", "pntext", "ffl")
+_TABLES = ("fonttbl", "colortbl", "stylesheet")
+_GATHERED = (*_TABLES, "fldinst", "atnauthor", "pict", "listtext", "pntext", "ffl")
 _ENTERED = ("shp", "shpinst", "shpgrp", "shppict", "do", "formfield")
 _HIDING = ("v", "deleted", "strike", "striked")
 _SHIFTS = {"super": raised, "up": raised, "sub": lowered, "dn": lowered}
@@ -147,6 +149,7 @@ class _Reader:
         self._encoding, self._default_font = "cp1252", 0
         self._fonts: dict[int, str] = {}
         self._charsets: dict[int, str] = {}
+        self._levels: dict[int, int] = {}  # of heading styles
         self._white: set[int] = set()  # places in the colour table
         self._skip = 0  # bytes that repeat a Unicode character for old programs
         self._optional = False
@@ -185,7 +188,7 @@ class _Reader:
         group, optional, self._optional = self._groups[-1], self._optional, word == "*"
         if group.into == "unread" or word == "*":
             return
-        if word == "field" or word in destinations or optional:
+        if word in destinations or word in ("field", "listtext") or optional:
             self._begin_destination(word)
         elif word == "u":
             self._take_unicode(chr(value % 0x10000))
@@ -193,7 +196,7 @@ class _Reader:
         elif word == "plain":
             self._forget(*_HIDING, *_SHIFTS, "f", "cf", "highlight", "chcbpat")
         elif word == "pard":
-            self._forget("intbl", "outlinelevel", "cbpat")
+            self._forget("intbl", "s", "outlinelevel", "cbpat")
         elif word == "nosupersub":
             self._forget(*_SHIFTS)
         elif word == "ansicpg":
@@ -311,6 +314,9 @@ class _Reader:
         font = words.get("f", self._default_font)
         if group.into == "fonttbl":
             self._fonts[font] = (self._fonts.get(font, "") + text).strip(" ;")
+        elif group.into == "stylesheet":
+            if heading := _HEADING.match(text.strip()):
+                self._levels[words.get("s", 0)] = int(heading[1])
         elif group.into == "colortbl":
             if all(words.pop(part, 0) == 255 for part in ["red", "green", "blue"]):
                 self._white.add(len(group.gathered))
@@ -323,7 +329,8 @@ class _Reader:
             text, flow = in_font(text, self._fonts.get(font, "")), self._flow
             if shift := next((_SHIFTS[word] for word in _SHIFTS if words.get(word)), None):
                 text = shift(text, flow.last)
-            flow.level = words["outlinelevel"] + 1 if words.get("outlinelevel", 9) < 9 else 0
+            level = words.get("outlinelevel", 9) + 1
+            flow.level = level if level < 10 else self._levels.get(words.get("s", 0), 0)
             flow.write(text)
             self._written.append(text)
 

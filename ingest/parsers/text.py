@@ -17,10 +17,11 @@ _MARKER = re.compile(r"\W?|\(?(?:\w{1,4}[.)])+\d*")
 def read(source: Source) -> Content:
     text = decode(source.path.read_bytes()).rstrip()
     source.limits.check_pages(source.name, text.count("\f") + 1)
-    return assemble("text", (Sheet(_with_tables(clean(page))) for page in text.split("\f")))
+    return assemble("text", (Sheet(with_tables(clean(page))) for page in text.split("\f")))
 
 
-def _with_tables(text: str) -> str:
+def with_tables(text: str) -> str:
+    """The same text, with rows that were lined up by tabs or spaces parted by bars."""
     lines = []
     for spacing, group in groupby(text.split("\n"), key=_spacing):
         run = list(group)

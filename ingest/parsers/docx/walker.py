@@ -35,6 +35,7 @@ from fovea.ingest.parsers.notation import (
 _UNSEEN = frozenset({"del", "moveFrom", "Fallback", "rt", "pPr", "rPr", "tblPr", "tcPr", "sdtPr"})
 _READ_WHOLE = frozenset({"oMath", "txbxContent", "object", "fldChar"})
 _CHARACTERS = {"tab": " ", "ptab": " ", "noBreakHyphen": "-"}
+_RAISED = 5  # half-points; less only evens out a line
 _HIGHLIGHTS = {"white": "FFFFFF", "black": "000000"}
 
 
@@ -168,10 +169,12 @@ class Walker:
         flow.tight = flow.marker == "•"
 
     def _write(self, text: str) -> None:
-        if shift := {"superscript": raised, "subscript": lowered}.get(
-            attribute(self._look.get("vertAlign"))
-        ):
-            text = shift(text, self._flow.last)
+        script = attribute(self._look.get("vertAlign"))
+        lift = integer(attribute(self._look.get("position")), 0)
+        if script == "superscript" or lift >= _RAISED:
+            text = raised(text, self._flow.last)
+        elif script == "subscript":
+            text = lowered(text, self._flow.last)
         self._flow.write(text)
         self._written.append(text)
 

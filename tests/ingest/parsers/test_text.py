@@ -95,3 +95,20 @@ def test_markdown_is_kept_and_its_headings_are_found(tmp_path):
 def test_pictures_embedded_in_markdown_are_dropped(tmp_path):
     path = write(tmp_path / "note.md", f"![Plan](data:image/png;base64,{'QUJD' * 500}) Rent.")
     assert read(path).text == "![Plan](data:image/png;base64,…) Rent."
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Item\t2029\t2030\nKey\t\t40\nCard\t5\t6",
+        "Item    2029    2030\n----    ----    ----\nKey               40\nCard       5       6",
+    ],
+)
+def test_a_table_in_plain_text_gets_its_bars(tmp_path, table):
+    text = read(write(tmp_path / "fees.txt", table)).text
+    assert text == "Item | 2029 | 2030\nKey |  | 40\nCard | 5 | 6"
+
+
+def test_markdown_loses_what_a_page_would_not_show(tmp_path):
+    path = write(tmp_path / "a.md", "Give ~~90~~ 30 days<!-- or 60 -->, not `~~45~~`.")
+    assert read(path).text == "Give 30 days, not `~~45~~`."
