@@ -1,4 +1,4 @@
-"""The windows that a question draws on. Nothing here that a first token waits for walks them all."""
+"""The windows that a question draws on. A first token never waits for a walk over them all."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache

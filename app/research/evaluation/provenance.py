@@ -12,14 +12,11 @@ from fovea.models.runtime import devices
 from fovea.models.runtime.loading import contents, fetch, revision
 from fovea.paths import expanded
 from fovea.research.evaluation.journal import digest
-from fovea.settings import (
-    GenerationOptions,
-    Settings,
-)
+from fovea.settings import GenerationOptions, Settings
 
 _KEYED_APART = {"model", "device", "dtype", "adapter", "beacons"}
 _IGNORED = _KEYED_APART | {"disk_gb", "wait", "logprobs", "n_best"}  # These change no answer.
-_READ_BY_BASELINES = {"mode", "stride", "top_k", "rerank"}  # besides the Generation group
+_READ_BY_BASELINES = {"mode", "stride", "top_k", "second_look", "rerank"}  # besides the Generation group
 
 
 def model_name(settings: Settings) -> str:

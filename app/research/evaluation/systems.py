@@ -11,7 +11,7 @@ from fovea.settings import Settings
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "none": {"mode": "rag", "rerank": False, "top_k": 0, "decline": False},
-    "rag": {"mode": "rag", "rerank": False},
+    "rag": {"mode": "rag", "rerank": False, "second_look": 0},
     "full": {"mode": "full", "rerank": False},
     "retrieved-only": {"mode": "fovea", "background": False},
     "fovea": {"mode": "fovea"},
