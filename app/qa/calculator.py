@@ -9,7 +9,7 @@ from decimal import Decimal
 from fovea.qa.facts import FIGURE, Facts, value
 from fovea.qa.tables import YEAR, Amount, Row
 
-_OPERAND = rf"\(*-?[$€£¥]?{FIGURE}(?: ?%| (?:thousand|[mb]illion))?\)*"
+_OPERAND = rf"\({{0,8}}-?[$€£¥]?{FIGURE}(?: ?%| (?:thousand|[mb]illion))?\)*"
 _OPERATOR = r"(?:(?: [a-z]+){0,2} [-−+*×x/÷] |[+*×])"  # after a unit too: "35 boxes × $12"
 _CALCULATION = re.compile(rf"(?<![\d.,]){_OPERAND}(?:{_OPERATOR}{_OPERAND}){{1,9}}")
 _TOKEN = re.compile(rf"{FIGURE}|[-−+*×/÷()]|\bx\b")
@@ -77,7 +77,7 @@ def from_row(question: str, row: Row) -> Calculation | None:
     asked = question.lower().replace(row.cells[0].lower(), " ") if row.cells[0] else question
     if len(by_year) < 2 or _ASKS_WHY.search(asked) or not by_year.keys() >= set(named):
         return None
-    if len(named) == 2 and re.search(r"\bfrom\b.*\bto\b|\d ?[-–] ?\d", asked):
+    if len(named) == 2 and re.search(r"\bfrom\b.{0,200}\bto\b|\d ?[-–] ?\d", asked):
         spanned = [year for year in sorted(by_year) if named[0] <= year <= named[1]]
     else:
         spanned = named or sorted(by_year)

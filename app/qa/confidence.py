@@ -3,10 +3,11 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from importlib import resources
 
+from fovea.answers import Answer
 from fovea.qa.evidence import Evidence
 from fovea.qa.generation import Reply
 from fovea.settings import Settings
@@ -28,6 +29,14 @@ class Signs:
     whole: float  # whether the answer is the whole of its quote
 
 
+def judged(
+    answer: Answer, reply: Reply, evidence: Evidence, model: str, settings: Settings
+) -> Answer:
+    """The answer with its confidence, if it has one."""
+    found = signs(reply, answer.text, evidence) if answer.status == "answered" else None
+    return replace(answer, confidence=found and estimate(found, model, settings))
+
+
 def signs(reply: Reply, text: str, evidence: Evidence) -> Signs | None:
     """None without a quote, the model's probabilities or the cross-encoder."""
     question = evidence.retrieval.question
@@ -41,7 +50,7 @@ def signs(reply: Reply, text: str, evidence: Evidence) -> Signs | None:
         lead=min(0, best.relevance - max(rivals, default=best.relevance)) / _LOGIT_SCALE,
         support=best.support,
         first_passage=not best.quote.rank,
-        located=getattr(evidence.retrieval, "located", False),
+        located=evidence.retrieval.located,
         whole=best.quote.text in " ".join(text.split()),
     )
 

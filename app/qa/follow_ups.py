@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fovea.ingest.search.terms import content_terms
 
 _FRAGMENT = re.compile(
-    r"\W*(?:(?:and|but|so|ok|okay),? )?(?:what about|how about|and|but|also) (?P<rest>.*?)[?.! ]*",
+    r"\W*(?:(?:and|but|so|ok|okay),? )?(?:what about|how about|and|but|also) (?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
 _OPENS_A_QUESTION = re.compile(
@@ -56,7 +56,7 @@ def in_full(question: str, earlier: Sequence[str]) -> tuple[str, bool]:
 
 
 def _resolved(turn: str, topic: str) -> tuple[str, bool]:
-    fragment = _FRAGMENT.fullmatch(turn)
+    fragment = _FRAGMENT.fullmatch(turn.rstrip("?.! "))
     rest = fragment["rest"] if fragment else turn
     if not fragment or _OPENS_A_QUESTION.match(rest) or not content_terms(rest):
         return (f"{topic} {turn}", True) if _points_back(rest) else (turn, False)

@@ -85,34 +85,31 @@ class Pipeline:
     def _answer(
         self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
     ) -> Generator[str | Answer]:
-        """One part's text as it grows, and then its answer."""
-        notes: tuple[str, ...] = ()
-        looked_again = False
-        while True:
-            evidence, shown = self._evidence(retrieval, settings), ""
-            try:
-                for reply in self._reply(retrieval, history, settings, progress):
-                    shown = max(shown, settled(reply, evidence, settings), key=len)
-                    yield shown
-            except OutOfMemoryError:
-                budget = (settings.budget or self.plan(retrieval, history, settings).slots) // 2
-                if shown or settings.mode != "fovea" or budget < _SMALLEST_BUDGET:
-                    raise
-                settings = replace(settings, budget=budget)
-                notes = (f"Memory ran out, so the budget was lowered to {budget:,} slots.",)
-                continue
-            answer = ground(reply, shown, evidence, settings)
-            if answer.status == "answered" and (
-                found := confidence.signs(reply, answer.text, evidence)
-            ):
-                answer = replace(
-                    answer, confidence=confidence.estimate(found, self.models.name, settings)
-                )
-            wider = None if shown or looked_again else _wider(retrieval, answer, settings)
-            if wider is None:
-                yield replace(answer, notes=notes + answer.notes)
-                return
-            retrieval, looked_again = wider, True
+        """One part's text as it grows, and then its answer. Finding none, it looks once more."""
+        answer = yield from self._attempt(retrieval, history, settings, progress)
+        if answer.status != "answered" and (wider := retrieval.widened(settings.second_look)):
+            answer = yield from self._attempt(wider, history, settings, progress)
+        yield answer
+
+    def _attempt(
+        self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
+    ) -> Generator[str, None, Answer]:
+        """Only text that the answer is sure to begin with is shown."""
+        evidence, shown = self._evidence(retrieval, settings), ""
+        try:
+            for reply in self._reply(retrieval, history, settings, progress):
+                shown = max(shown, settled(reply, evidence, settings), key=len)
+                yield shown
+        except OutOfMemoryError:
+            budget = (settings.budget or self.plan(retrieval, history, settings).slots) // 2
+            if shown or settings.mode != "fovea" or budget < _SMALLEST_BUDGET:
+                raise
+            note = f"Memory ran out, so the budget was lowered to {budget:,} slots."
+            noted = replace(retrieval, notes=(note, *retrieval.notes))
+            frugal = replace(settings, budget=budget)
+            return (yield from self._attempt(noted, history, frugal, progress))
+        answer = ground(reply, shown, evidence, settings)
+        return confidence.judged(answer, reply, evidence, self.models.name, settings)
 
     def _reply(
         self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
@@ -140,15 +137,3 @@ class Pipeline:
         close = retrieval.sharp + settings.near_misses * (settings.mode == "fovea")
         seen = retrieval.passages[: close if retrieval.sharp and settings.mode != "full" else None]
         return Evidence(self.store, retrieval, seen, self.models.scorer(settings))
-
-
-def _wider(retrieval: Retrieval, answer: Answer, settings: Settings) -> Retrieval | None:
-    """For a second look, with the next matches sharp too, if the first found no answer."""
-    more = [
-        passage
-        for passage in retrieval.passages[retrieval.sharp :][: settings.second_look]
-        if passage.score
-    ]
-    if answer.status == "answered" or not (retrieval.sharp and more):
-        return None
-    return replace(retrieval, sharp=retrieval.sharp + len(more))

@@ -10,7 +10,7 @@ from fovea.qa.facts import FIGURE, value
 CELL = " | "
 YEAR = re.compile(r"(?<![\d$.,])(?:19|20)\d\d(?![\d%]|[.,]\d)")
 _AMOUNT = re.compile(
-    rf"(?P<before>[-−–( ]*)(?P<currency>[$€£¥]?)(?P<after>[-−–( ]*)(?P<figure>{FIGURE})"
+    rf"(?P<before>[-−–( ]*+)(?P<currency>[$€£¥]?)(?P<after>[-−–( ]*)(?P<figure>{FIGURE})"
     r"(?P<percent>[ )]*%)?[ )]*"
 )
 _SCALE = re.compile(

@@ -36,8 +36,8 @@ class Models:
             if self._engine is None:
                 from fovea.serving.engine import Engine
 
-                engine = Engine(self._store, self._local)
-                loaded = replace(self._local, model=engine.model.name)
+                engine = Engine(self._store, self.local)
+                loaded = replace(self.local, model=engine.model.name)
                 Preference(self._store.folder).note(loaded, self._best)
                 self._engine = engine
             return self._engine
@@ -49,16 +49,16 @@ class Models:
             return {}
         from fovea.models.runtime.loading import default_plan
 
-        plan = default_plan(self._local)
+        plan = default_plan(self.local)
         suited = {} if plan == catalog.Defaults() else asdict(plan)
         # Only a reader is trained on near misses, and each costs as much to read as a sharp window.
-        if catalog.recommended(self._local.model or "") in (catalog.MEDIUM, catalog.LARGE):
+        if catalog.recommended(self.local.model or "") in (catalog.MEDIUM, catalog.LARGE):
             suited["near_misses"] = 0
         return suited
 
     @cached_property
-    def _local(self) -> Settings:
-        """With the library's own model, if none was named."""
+    def local(self) -> Settings:
+        """The settings, with the library's own model if none was named."""
         model = self._settings.model or Preference(self._store.folder).default(self._best)
         return replace(self._settings, model=self._best if model == "auto" else model)
 

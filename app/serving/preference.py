@@ -59,7 +59,7 @@ class Preference:
 
     def _write(self, **change: str) -> None:
         self._library.mkdir(mode=0o700, parents=True, exist_ok=True)
-        handle, partial = tempfile.mkstemp(prefix=_FILE, dir=self._library)
+        handle, partial = tempfile.mkstemp(".partial", _FILE, self._library)
         try:
             with os.fdopen(handle, "w", encoding="ascii") as file:
                 json.dump(self._read() | change, file)

@@ -1,7 +1,7 @@
 """What the model should read for a question. The language model has no part in deciding that."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from fovea.errors import UsageError
@@ -48,6 +48,11 @@ class Retrieval:
     def located(self) -> bool:
         """Whether the question names a place that was found."""
         return bool(self.places)
+
+    def widened(self, count: int) -> "Retrieval | None":
+        """With up to `count` more of the matches sharp. None if there are no more."""
+        more = sum(bool(passage.score) for passage in self.passages[self.sharp :][:count])
+        return replace(self, sharp=self.sharp + more) if self.sharp and more else None
 
 
 def retrieve(
