@@ -17,7 +17,7 @@ _UNSAFE = re.compile(r'[<>:"/\\|?*]|^\.+|[. ]+$')
 
 def parse_inner(source: Source, name: str, data: bytes) -> Content:
     """Parse a file that `source` holds, or raise a DocumentError that names it."""
-    name = _UNSAFE.sub("_", one_line(name))[-60:] or "attachment"
+    name = _UNSAFE.sub("_", one_line(name)[-60:]) or "attachment"
     source.limits.check_attachment_depth(name, source.depth + 1)
     with TemporaryDirectory(prefix="fovea-") as folder:
         inner = replace(source, path=Path(folder, name), depth=source.depth + 1)

@@ -117,7 +117,7 @@ def _fixed(value: Decimal, body: list[str]) -> str:
     whole = whole.lstrip("0").zfill(before.count("0"))
     decimals = decimals.rstrip("0").ljust(after.count("0"), "0")
     if "," in before:
-        whole = re.sub(r"(?<=\d)(?=(?:\d{3})+$)", ",", whole)
+        whole = ",".join(re.findall(r"\d{1,3}", whole[::-1]))[::-1]
     else:  # Digits fill the places from the right, as in "000-0000".
         filled = ""
         for token in reversed(before[1:]):

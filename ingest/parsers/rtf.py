@@ -30,6 +30,7 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(rb"\\'(..)|\\(.)|[\r\n]")
 _MARGIN = re.compile("(?:header|footer)[lrf]?")
 _HEADING = re.compile("heading ([1-9])", re.IGNORECASE)
+_DESTINATIONS = {*destinations, "field", "listtext", "nonshppict"}
 _APART = ("footnote", "annotation", "shptxt", "dptxbxtext")  # text with a flow of its own
 _TABLES = ("fonttbl", "colortbl", "stylesheet")
 _GATHERED = (*_TABLES, "fldinst", "atnauthor", "pict", "listtext", "pntext", "ffl")
@@ -188,7 +189,7 @@ class _Reader:
         group, optional, self._optional = self._groups[-1], self._optional, word == "*"
         if group.into == "unread" or word == "*":
             return
-        if word in destinations or word in ("field", "listtext") or optional:
+        if word in _DESTINATIONS or optional:
             self._begin_destination(word)
         elif word == "u":
             self._take_unicode(chr(value % 0x10000))

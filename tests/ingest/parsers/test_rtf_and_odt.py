@@ -36,6 +36,10 @@ def test_rtf(tmp_path, body, text):
     assert rtf(tmp_path, body).text == text
 
 
+def test_the_copy_of_a_picture_for_old_programs_is_passed_over(tmp_path):
+    assert rtf(tmp_path, r"Rent{\nonshppict{\pict\wmetafile8 0100}}").warnings == ()
+
+
 def test_rtf_headings_and_pages(tmp_path):
     content = rtf(tmp_path, r"Cover\page\pard\s7 Fees\par\pard Rent.")
     assert page_texts(content) == ["Cover", "Fees\n\nRent."]
