@@ -94,7 +94,7 @@ class TokenLogprob:
 class Route:
     """How a question was understood."""
 
-    kind: Literal["question", "follow_up", "each_document", "summary"] = "question"
+    kind: Literal["question", "follow_up", "each_document", "summary", "figure"] = "question"
     question: str = ""  # as it was searched for and put to the model
 
 

@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final, listed
 from fovea.conversation import Conversation
-from fovea.errors import FoveaError, UnknownDocumentError, UsageError
+from fovea.errors import DocumentError, FoveaError, UnknownDocumentError, UsageError
 from fovea.ingest.records import Document, Element, Outcome, Page, Passage
 from fovea.ingest.store.conversations import Conversation as SavedConversation
 from fovea.ingest.store.store import Store
 from fovea.models.memory import layout
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
+from fovea.qa import figures
 from fovea.qa.history import History
 from fovea.qa.parts import interleave
 from fovea.qa.pipeline import Pipeline
@@ -186,6 +188,13 @@ class Library:
             raise UsageError(f"The library holds no PDF of {found.name}. Read its text instead.")
         return render_page(source, page, quote)
 
+    def figure_image(self, document: DocumentRef, offset: int) -> bytes | None:
+        """A PNG of the figure whose caption holds a character of the text, if one can be had."""
+        figure = figures.figure_at(self._store, self._find(document), offset)
+        with suppress(DocumentError):
+            return figures.picture(self._store, figure) if figure else None
+        return None
+
     def remove(self, *documents: DocumentRef) -> int:
         """Erase documents and their memory. Gives the number of saved answers erased with them."""
         names = (each.id if isinstance(each, Document) else str(each) for each in documents)
@@ -224,6 +233,23 @@ class Library:
         self.settings.override(**options)  # A bad option is refused before a file is added.
         asked = Question(question, documents, pinned, history=history)
         return self._stream(self._request(asked, progress, password), progress, options)
+
+    def ask_image(
+        self,
+        question: str,
+        image: PathLike,
+        documents: Documents = None,
+        *,
+        password: str | None = None,
+        **options: Any,
+    ) -> Answer:
+        """Answer from a picture, which is not stored. Any `documents` add their best passages."""
+        settings = self.settings.override(**options)
+        self._store.limits.check_question(question)
+        scope = self._select(documents, password=password) if documents else []
+        passages = self._store.search(question, scope, settings.top_k) if scope else []
+        models, path = self._pipeline.models, expanded(image)
+        return figures.read_image(self._store, models, path, question, passages, settings)
 
     def ask_many(
         self,

@@ -72,6 +72,8 @@ class ModelOptions:
         "auto", "Reader adapter: auto (the shipped one, if it suits), none, or a file.")
     beacons: str = _weights(
         "auto", "For the beacon condenser: auto (the model's own or shipped), or a file.")
+    vision_model: str = _weights(
+        "auto", "Reads figures: auto (chosen for the device), none, a hub name or a folder.")
     endpoint: str | None = _setting(
         None, "Address of an OpenAI-compatible server that runs --model. Passages are sent to it.")
     disk_gb: float = _setting(

@@ -1,6 +1,7 @@
 """fovea ask and fovea summarize."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,9 +21,15 @@ def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     documents: DocumentsArgument = None,
     password: PasswordOption = None,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Answer from this picture.")
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Answer a question, with a quote and its page."""
+    if image:
+        show([library.ask_image(question, image, documents, password=password)], json)
+        return
     with progress_line() as progress:
         show(library.stream(question, documents, password=password, progress=progress), json)
 

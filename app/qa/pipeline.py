@@ -14,6 +14,7 @@ from fovea.ingest.store.store import Store
 from fovea.progress import OnProgress
 from fovea.qa import confidence
 from fovea.qa.evidence import Evidence
+from fovea.qa.figures import read_figure
 from fovea.qa.generation import Reply, generate, generate_remotely
 from fovea.qa.grounding import ground, settled
 from fovea.qa.history import History
@@ -48,6 +49,11 @@ class Pipeline:
         retrieval_s = time.perf_counter() - started
         yield Retrieved(tuple(passage for each in retrievals for passage in each.retrieved))
 
+        seen = read_figure(self.store, self.models, retrievals, settings)
+        if isinstance(seen, Answer):
+            yield from (seen.text, seen)
+            return
+
         documents = {document: None for each in retrievals for document in each.documents}
         self.models.prepare(list(documents), settings, progress, whole=decision.kind != "summary")
         started = time.perf_counter() - retrieval_s
@@ -60,7 +66,7 @@ class Pipeline:
             yield text[len(shown) :]
             shown = text
         answer = combine(self.store, retrievals, states, started)
-        notes = answer.notes + self.models.notes * settings.rerank
+        notes = seen + answer.notes + self.models.notes * settings.rerank
         yield replace(answer, route=decision, model=self.models.name, notes=notes)
 
     def retrieve(self, decision: Route, request: Request, settings: Settings) -> list[Retrieval]:

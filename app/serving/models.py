@@ -18,6 +18,7 @@ from fovea.settings import RetrievalOptions, Settings
 
 if TYPE_CHECKING:
     from fovea.models.runtime.reranker import Reranker
+    from fovea.models.runtime.vision import VisionModel
     from fovea.serving.endpoint import Endpoint
     from fovea.serving.engine import Engine
 
@@ -27,6 +28,7 @@ class Models:
         self._store, self._settings = store, settings
         self._engine: Engine | None = None
         self._ranker: Reranker | None = None
+        self._vision: VisionModel | None = None
         self._loading, self._loading_ranker = threading.Lock(), threading.Lock()
         self.notes: tuple[str, ...] = ()  # on a model that could not be loaded
 
@@ -113,10 +115,19 @@ class Models:
         if whole and settings.background and self.engine.remembers(settings):
             self.engine.condense_if_quick(documents, settings, progress)
 
+    @property
+    def vision(self) -> VisionModel:
+        with self._loading:
+            if self._vision is None:
+                from fovea.models.runtime.vision import VisionModel
+
+                self._vision = VisionModel(self._settings)
+            return self._vision
+
     def forget(self) -> None:
         """Drop what is held in RAM about documents."""
         if self._engine:
             self._engine.forget()
 
     def unload(self) -> None:
-        self._engine = self._ranker = None
+        self._engine = self._ranker = self._vision = None
