@@ -5,12 +5,28 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from PIL import Image, ImageDraw, ImageFont
 from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, NameObject
+from pypdf.generic import (
+    ArrayObject,
+    DecodedStreamObject,
+    DictionaryObject,
+    FloatObject,
+    NameObject,
+    NumberObject,
+    TextStringObject,
+)
 from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from fovea.ingest import parsers
 from fovea.ingest.limits import Limits
+
+PROSE = (
+    "The supplier delivers the goods to the warehouse on the first working day of each month and "
+    "bears the cost of carriage until they have been counted and signed for by the buyer, who may "
+    "refuse any crate that is wet or broken and must then tell the supplier in writing within ten "
+    "days what was wrong with it and where the crate can be collected again free of charge."
+)
 
 _OFFICE = "http://schemas.openxmlformats.org"
 _WORD = (
@@ -61,6 +77,28 @@ def edit(path, change):
     change(writer)
     writer.write(path)
     return path
+
+
+def span(line, words):
+    """Where some words start and end, in a line that `pdf` draws at the usual place."""
+    left = 72 + stringWidth(line[: line.index(words)], "Helvetica", 10)
+    return left, left + stringWidth(words, "Helvetica", 10)
+
+
+def annotate(path, kind, box, marked=False, **entries):
+    """Add an annotation to the first page. One that is `marked` applies to the words in its box."""
+    left, bottom, right, top = box
+    if marked:
+        entries["QuadPoints"] = [left, top, right, top, left, bottom, right, bottom]
+    annotation = DictionaryObject({NameObject("/Subtype"): NameObject(f"/{kind}")})
+    types = {
+        str: TextStringObject,
+        int: NumberObject,
+        list: lambda v: ArrayObject(map(FloatObject, v)),
+    }
+    for key, value in {"Rect": list(box), **entries}.items():
+        annotation[NameObject(f"/{key}")] = types[type(value)](value)
+    return edit(path, lambda writer: writer.add_annotation(0, annotation))
 
 
 def lock(path, password, algorithm="AES-256"):

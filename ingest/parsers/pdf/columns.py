@@ -14,10 +14,15 @@ def unweave(pieces: list[Piece]) -> list[Piece]:
     for index, (before, after) in enumerate(pairwise(pieces)):
         if index < placed or after.left < before.right or after.width < 7 * after.size:
             continue
-        gutter = after.left - min(1.5 * after.size, (after.left - before.right) / 2)
         if abs(after.y - before.y) > 1.5 * after.size or index < refused.get(int(after.left), 0):
             continue
-        start, end = _stretch(pieces, index, gutter, placed)
+        # The line on the right may be indented, or the one on the left may end short.
+        insets = (min(1.5 * after.size, (after.left - before.right) / 2), 0.2 * after.size)
+        stretches = {
+            after.left - x: _stretch(pieces, index, after.left - x, placed) for x in insets
+        }
+        gutter = max(stretches, key=lambda x: stretches[x][1] - stretches[x][0])
+        start, end = stretches[gutter]
         left = [piece for piece in pieces[start:end] if piece.left < gutter]
         right = [piece for piece in pieces[start:end] if piece.left >= gutter]
         if _are_columns(left, right):

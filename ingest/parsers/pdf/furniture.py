@@ -63,7 +63,8 @@ class _Number:
     printed: str
     offset: int  # from the page's index
     row: _Row
-    sure: bool = False  # If not, it labels the page but stays in the text too.
+    rest: str  # the row's other text
+    sure: bool  # If not, it labels the page but stays in the text too.
 
 
 def remove_furniture(pages: Sequence[Surface]) -> list[Furniture]:
@@ -110,7 +111,10 @@ def _edge(page: Surface, top: bool) -> Iterator[_Row]:
         gap = abs(inner[0].y - first.y) / min(first.size, body_size)
         title = first.size > 1.5 * body_size and not text.isdigit()
         table_head = len(row) > 4 or (len(row) == len(inner) > 1 and gap < 2.5)
-        if title or not page.in_margin(first) or (first.y < page.frame.height / 2) != top:
+        at_edge = page.in_margin(first) and (first.y < page.frame.height / 2) == top
+        # A web page printed as a PDF has its page numbers wherever the text ends.
+        follows_text = not top and row is rows[0] and text.strip("- ").isdecimal() and gap > 1.6
+        if title or not (at_edge or follows_text):
             return
         yield _Row(row, text, apart=gap > 1.6 and not table_head)
 
@@ -130,9 +134,9 @@ def _running(edge: list[_Row], number: _Number | None, nearby: list[dict[str, _R
 
 def _wording(row: _Row, number: _Number | None) -> str:
     """A row without its page number. It is empty if there was nothing else."""
-    words = re.findall(r"\w+", row.text)
-    if number and number.sure and number.row is row and number.printed in words:
-        words.remove(number.printed)
+    words = re.findall(
+        r"\w+", number.rest if number and number.sure and number.row is row else row.text
+    )
     figures = [word for word in words if word.isdecimal()]  # Their order tells dates apart.
     others = sorted(word for word in words if not word.isdecimal())
     return " ".join(others + figures).lower().removeprefix("page")
@@ -160,14 +164,15 @@ def _page_numbers(rows: list[list[_Row]]) -> list[_Number | None]:
 
 def _numbers(rows: list[_Row], index: int, pattern: re.Pattern[str]) -> Iterator[_Number]:
     for row in rows:
-        text = _DATE.sub("date", row.text)
+        text = _DATE.sub(lambda date: "_" * len(date[0]), row.text)
         for found in pattern.finditer(text):
-            printed, before = found[found.lastindex or 0], text[: found.start(found.lastindex or 0)]
+            start, end = found.span(found.lastindex or 0)
+            printed, before = text[start:end], text[:start]
             value = int(printed) if printed.isdecimal() else _ROMAN.get(printed.lower(), 0)
             if not _NAME.search(before) or before.lower().startswith("page"):
                 from_one = value - index <= 1 and (pattern is _PAGE_NUMBER or len(text) > 12)
                 sure = from_one or bool(_PAGE_WORD.search(before))
-                yield _Number(printed, value - index, row, sure)
+                yield _Number(printed, value - index, row, row.text[:start] + row.text[end:], sure)
 
 
 def _is_year(printed: str) -> bool:

@@ -34,7 +34,7 @@ def close_gaps(pieces: list[Piece], rules: Rules) -> list[Piece]:
 
 
 def _parts_cells(before: Piece, after: Piece, gap: float) -> bool:
-    if before.text[-1] in ".,:;!?" and not before.text[-2:-1].isdigit():
+    if before.text[-1] in ",;" or (before.text[-1] in ".:!?" and not before.text[-2:-1].isdigit()):
         return False
     if FIGURE.fullmatch(before.text) and FIGURE.fullmatch(after.text):
         return not _is_a_typewriters_space(before, after)
@@ -42,7 +42,7 @@ def _parts_cells(before: Piece, after: Piece, gap: float) -> bool:
 
 
 def _is_gutter(before: Piece, after: Piece, aligned: list[Piece]) -> bool:
-    near = sum(abs(piece.y - after.y) < 1.5 * _ALIGNED * after.size for piece in aligned)
+    near = sum(abs(piece.y - after.y) < 1.2 * _ALIGNED * after.size for piece in aligned)
     return near >= _ALIGNED and not _is_a_typewriters_space(before, after)
 
 

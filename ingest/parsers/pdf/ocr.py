@@ -61,7 +61,7 @@ class Reading:
             y = (y0 + y1 - tilt * (left + right)) / 2
             shift, padding = tilt * y, 0.2 * size
             left, right = left + shift + padding, right + shift - padding
-            pieces.append(Piece(line.text, left, right, y, size))
+            pieces.append(Piece(line.text, float(left), float(right), float(y), size))
         frame = Frame.of((0, 0, *self.picture.size), 1, 0)
         return Surface(frame, [piece for row in rows(pieces) for piece in row], ocr=True)
 

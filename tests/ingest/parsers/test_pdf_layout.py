@@ -6,14 +6,8 @@ import textwrap
 
 import pytest
 
-from tests.ingest.fixtures import draw_lines, edit, operators, page_texts, pdf, read
+from tests.ingest.fixtures import PROSE, draw_lines, edit, operators, page_texts, pdf, read
 
-PROSE = (
-    "The supplier delivers the goods to the warehouse on the first working day of each month and "
-    "bears the cost of carriage until they have been counted and signed for by the buyer, who may "
-    "refuse any crate that is wet or broken and must then tell the supplier in writing within ten "
-    "days what was wrong with it and where the crate can be collected again free of charge."
-)
 FIGURES = [
     ("Item", "2023", "2024"),
     ("Revenue", "$1,250", "$1,410"),

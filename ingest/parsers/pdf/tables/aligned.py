@@ -7,7 +7,7 @@ gutters between its columns free.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import median
 
 from fovea.ingest.parsers.pdf.pieces import BULLETS, CAPTION, FIGURE, Piece, rows
@@ -155,6 +155,10 @@ def _is_table(block: list[Cells], body: list[Line], columns: Columns) -> bool:
     amounts = sum(map(_amounts, whole))
     if len(whole) == 2 and amounts > 1 and len(whole[0]) > 1 < len(whole[1]) - 1:
         return True
+    if len(whole) == 2 and len(whole[0]) == len(whole[1]) == len(columns) > 2:
+        wide = all(b.left - a.right > 2 * b.size for line in whole for a, b in pairwise(line))
+        if wide and all(a.overlaps(b) for a, b in zip(*whole, strict=True)):
+            return True
     if amounts < 2:
         labels = sum(set(line) == {0} for line in body)
         gaps = [max((b.left - a.right) / b.size for a, b in pairwise(line)) for line in whole]
@@ -172,8 +176,11 @@ def _is_table(block: list[Cells], body: list[Line], columns: Columns) -> bool:
     return sum(aligned) >= 0.7 * len(aligned)
 
 
-def _edges(column: int, cell: Piece) -> set[tuple[int, int, int]]:
+def _edges(column: int, cell: Piece) -> set[tuple[int, int, float, int]]:
     """Its left, middle and right, coarsely, so that cells that are aligned have one in common."""
-    grain = 4 if FIGURE.fullmatch(cell.text) else 1.5
+    grains = (1.5, 4) if FIGURE.fullmatch(cell.text) else (1.5,)
     places = enumerate((cell.left, cell.middle, cell.right))
-    return {(column, side, int(x / grain + half)) for side, x in places for half in (0, 0.5)}
+    return {
+        (column, side, grain, int(x / grain + half))
+        for (side, x), grain, half in product(places, grains, (0, 0.5))
+    }

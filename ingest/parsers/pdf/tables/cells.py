@@ -13,7 +13,6 @@ from fovea.ingest.parsers.pdf.rules import Rules
 Line = dict[int, Piece]  # what stands on one baseline, by column
 
 _YEAR = re.compile(r"(?:19|20)\d\d(?: ?[-–/] ?\d{2,4})?(?: ?\(\w\))?|\(\d\)")
-_LEADER = re.compile(r"(?:^|\s)\.(?: ?\.)*$|(?: ?\.){2,}$|…+$")
 _LOOSE_SIGN = re.compile(rf"(?<=^[{''.join(CURRENCY)}]) | (?=%)")
 _SUFFIX = re.compile(r"[%)*†‡]+")
 _OPEN_END = re.compile(r"(?:[,&/\x02-]|\b(?:and|or|of|the|for|to|in|on|from|by|with))$")
@@ -31,8 +30,9 @@ def cells_of(row: list[Piece]) -> list[Piece]:
         return row
     cells: list[Piece] = []
     for piece in row:
-        if piece.text[-1] in ".…" and (leader := _LEADER.search(piece.text)):
-            if not (text := piece.text[: leader.start()].strip()):
+        text = piece.text.rstrip(". …")
+        if piece.text[len(text) :] not in ("", ".") or not text:  # dot leaders
+            if not text:
                 continue
             width = min(piece.width, 0.5 * piece.size * len(text))
             piece = replace(piece, text=text, right=piece.left + width)
@@ -70,7 +70,8 @@ def depth(line: Line) -> float:
 def fold(lines: list[Line], count: int, rules: Rules) -> list[list[str]]:
     """Rows of `count` cells from lines, of which some only carry on the cells above."""
     steps = [depth(b) - depth(a) for a, b in pairwise(lines) if 0 in b and len(b) > 1]
-    pitch = median(steps) if steps else 0.0
+    whole = [line for line in lines if len(line) > 1]
+    pitch = median(steps or [depth(b) - depth(a) for a, b in pairwise(whole)] or [0.0])
     widths = [max((line[c].width for line in lines if c in line), default=0) for c in range(count)]
     rows: list[list[Line]] = []
     for line in lines:
@@ -78,7 +79,28 @@ def fold(lines: list[Line], count: int, rules: Rules) -> list[list[str]]:
             rows[-1].append(line)
         else:
             rows.append([line])
-    return [[text_of(line[c] for line in row if c in line) for c in range(count)] for row in rows]
+    texts = [[text_of(line[c] for line in row if c in line) for c in range(count)] for row in rows]
+    _repeat_tall_cells(texts, rows, rules)
+    return texts
+
+
+def _repeat_tall_cells(texts: list[list[str]], rows: list[list[Line]], rules: Rules) -> None:
+    """Where a rule parts each row from the next, one that spares a column passes a tall cell."""
+    cells = [(c, cell) for row in rows for line in row for c, cell in line.items()]
+    middles = {column: cell.middle for column, cell in cells}
+    depths = [depth(max(row, key=len)) for row in rows]
+    parted = [
+        {column for column, x in middles.items() if rules.between(above, below, x)}
+        for above, below in pairwise(depths)
+    ]
+    if not all(parted):
+        return
+    for column in set().union(*parted):
+        cuts = [0, *(n for n, found in enumerate(parted, 1) if column in found), len(rows)]
+        for start, stop in pairwise(cuts):
+            filled = [row[column] for row in texts[start:stop] if row[column]]
+            for row in texts[start:stop] if len(filled) == 1 else ():
+                row[column] = filled[0]
 
 
 def _carries_on(
@@ -99,8 +121,8 @@ def _carries_on(
         and 0 in line
     ):
         return False
-    if step < 0.85 * first.size:  # Cells of different heights are centred on their row.
-        return True
+    if step < 0.85 * first.size or (not pairs and step < 0.55 * pitch):
+        return True  # Cells of different heights are centred on their row.
     if not pairs or any(is_amount(b) and a.width < 12 * a.size for a, b, _ in pairs):
         return False
     whole = len(pairs) == len(above) == len(line) > 1  # Both are rows, to look at.
