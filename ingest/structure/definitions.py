@@ -14,10 +14,11 @@ _MEANS = (
     r"|(?:is|are|be)\s+(?:defined|deemed)|consists?\s+of|denotes?)\b"
 )
 _STATED = (
-    re.compile(rf"{_QUOTED}(?:[^.;]{{0,70}}?\s{_MEANS}|\**\s?[:–—-]\s)"),
+    re.compile(rf"{_QUOTED}(?:[^.;()]{{0,70}}?|\s\([^()]{{1,70}}\))\s{_MEANS}"),
+    re.compile(rf"{_QUOTED}(?:\**\s?[:–—-]|\sis|\sare)\s"),
     re.compile(
-        r"\b(?P<term>(?:[A-Z][\w-]{1,24} ){0,4}[A-Z][\w-]{1,24})\**:? (?:shall )?"
-        r"(?:means?|is defined as|refers to)\b"
+        r"\b(?P<term>(?:[A-Z][\w-]{1,24} (?:(?:in|of|for) )?){0,4}[A-Z][\w-]{1,24})"
+        r"\**:? (?:shall )?(?:means?|is defined as|refers to)\b"
     ),
 )
 _IN_PASSING = (
@@ -26,6 +27,7 @@ _IN_PASSING = (
         rf"(?:referred\s+to\s+(?:\w+\s+){{0,3}}as|called|hereinafter)\s+(?:\w+\s+)?{_QUOTED}"
     ),
 )
+_POINTER = re.compile(r"\bmeaning\s+(?:given|set|a\w+ed|specified|in)\b|\bdefined\s+in\b")
 _ACRONYM = re.compile(r"\((?P<term>[A-Z][A-Za-z&/-]{0,6}[A-Z\d])s?[),;]")
 _WORD = re.compile(r"[^\W\d_]+")
 _GLOSSARY = re.compile(r"glossary|definitions|acronyms|abbreviations|defined terms", re.IGNORECASE)
@@ -43,6 +45,7 @@ class Form(IntEnum):
     STATED = 0  # "Term" means …
     ENTRY = 1  # of a glossary
     IN_PASSING = 2  # Acme Ltd (the "Supplier"), World Health Organization (WHO)
+    ELSEWHERE = 3  # "Term" has the meaning given in section 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +73,9 @@ def find_definitions(
 def _in_sentence(text: str, form: Form, match: re.Match[str]) -> Definition:
     at, earliest = match.start("term"), max(0, match.start() - _REACH)
     before = [stop.end() for stop in _SENTENCE_END.finditer(text, earliest, at)]
-    start = before[-1] if before else earliest
-    return Definition(match["term"], form, at, start, _end_of_sentence(text, match.end()))
+    start, end = before[-1] if before else earliest, _end_of_sentence(text, match.end())
+    form = Form.ELSEWHERE if _POINTER.search(text, at, min(end, match.end() + 30)) else form
+    return Definition(match["term"], form, at, start, end)
 
 
 def _end_of_sentence(text: str, offset: int) -> int:

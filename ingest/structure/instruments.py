@@ -12,8 +12,11 @@ KINDS = (
     "addendum|agreement|amendment|certificat(?:e|ion)|contract|deed|guarant(?:y|ee)|indenture|lease"
     "|letter|licen[cs]e|memorandum|notice|plan|policy|release|rule"
 )
-_TITLE = re.compile(rf"(?:[\w&,'’-]+ ){{1,9}}(?:{KINDS})(?: (?:no\.|of|to|and) .*)?", re.IGNORECASE)
+_TITLE = re.compile(
+    rf"(?:[\w&,'’-]+ ){{1,9}}(?:{KINDS})(?: (?:no\.|of|to|and|version) .*)?", re.IGNORECASE
+)
 _REFERS_TO_ITSELF = re.compile(rf"\bthis (?:[\w&,'’-]+\s+){{0,7}}(?:{KINDS})\b", re.IGNORECASE)
+_EDITION = re.compile(r"\s+(?:version \d|dated )", re.IGNORECASE)
 _ISSUER = re.compile(r"\W*AGENCY:")  # opens each document of an official gazette
 _OPENING = 600  # characters, in which an instrument names itself and its parties
 _TITLE_LINES = 6
@@ -58,6 +61,8 @@ def _is_title(text: str, line: Line) -> bool:
     title = line.text.strip("#* ")
     if not (is_phrase(title) and _TITLE.fullmatch(title) and is_title_case(title)):
         return False
+    if _EDITION.search(title) or _EDITION.match(text, line.end):
+        return True
     opening = _REFERS_TO_ITSELF.search(text, line.end, line.end + _OPENING // 2)
     if opening is None or read_label(title)[0]:
         return False

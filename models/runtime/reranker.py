@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from fovea.models.runtime import devices
 from fovea.models.runtime.hub import fetch
-from fovea.models.runtime.loading import explained
+from fovea.models.runtime.loading import explained, pretrained
 from fovea.settings import ModelOptions
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -58,7 +58,7 @@ class _Encoder:
         dtype = devices.choose_dtype(options.dtype, device)
         with explained(name):
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            self._model = auto_class.from_pretrained(folder, dtype=dtype).to(device)
+            self._model = pretrained(auto_class, folder, dtype=dtype, device_map=device)
         self._tokenizing = threading.Lock()  # A tokenizer keeps its truncation as state.
 
     @torch.no_grad()

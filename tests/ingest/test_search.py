@@ -110,3 +110,34 @@ def test_search_sees_what_another_store_changed(store, shelve, tmp_path):
 def test_a_phrase_outranks_its_scattered_words(store, shelve):
     shelve(a="notice of the notice and period", b="period of notice", c="the notice period is long")
     assert found(store, "What is the notice period?")[0] == "c.txt"
+
+
+@pytest.mark.parametrize("written", ["XR-700", "XR700", "XR 700", "xr‑700"])
+@pytest.mark.parametrize("asked", ["XR-700", "XR700", "xr700", "XR 700"])
+def test_a_code_is_found_however_it_is_written(store, shelve, written, asked):
+    shelve(a=f"The pump {written} is quiet.", b="The pump XR900 costs 70.", c="The pump QT700.")
+    assert store.search(asked, None, 3)[0].document == "a.txt"
+
+
+@pytest.mark.parametrize(("asked", "wanted"), [("IT", "a.txt"), ("What does WHO advise?", "b.txt")])
+def test_an_acronym_is_not_the_word_that_it_spells(store, shelve, asked, wanted):
+    shelve(
+        a="Ask the IT desk.",
+        b="See the guidance of the WHO.",
+        c="Who said it? It is he who said it, and who knows it.",
+        d="THE BUYER WHO TAKES IT TAKES IT AS IS.",
+    )
+    assert [passage.document for passage in store.search(asked, None, 5)] == [wanted]
+
+
+def test_a_phrase_in_quotes_must_match_as_a_phrase(store, shelve):
+    shelve(a="Notice\nPeriod: ten days.", b="A period of notice, notice!", c="甲方支付租金 to be")
+
+    def documents(query):
+        return [passage.document for passage in store.search(query, None, 5)]
+
+    assert documents('"notice period"') == documents("days “notice period”") == ["a.txt"]
+    assert documents('"period of notice"') == ["b.txt"]
+    assert documents('"notice period" "of notice"') == documents('"notice per"') == []
+    assert documents('"支付租金"') == documents('"to be"') == ["c.txt"]
+    assert len(documents('notice "period')) == len(documents('5" notice 6" period')) == 2

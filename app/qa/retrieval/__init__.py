@@ -11,7 +11,7 @@ from fovea.ingest.search.terms import content_terms
 from fovea.ingest.store.store import Store
 from fovea.progress import Progress
 from fovea.qa.retrieval.ranker import Ranker
-from fovea.qa.retrieval.ranking import JUDGED, Candidate, Place, rank
+from fovea.qa.retrieval.ranking import Candidate, Place, rank
 from fovea.qa.retrieval.selection import leaders, select
 from fovea.qa.retrieval.windows import Windows
 from fovea.settings import RetrievalOptions
@@ -19,7 +19,6 @@ from fovea.settings import RetrievalOptions
 __all__ = ["MAX_DOCUMENTS", "Place", "Retrieval", "Scorer", "embed", "passage_at", "retrieve"]
 
 MAX_DOCUMENTS = 12  # in one memory; of more, those with the best matches
-_MATCHES = 60  # by their words
 _ABOUT_THE_TEXT = "document file text publication paper say said mention regarding tell explain"
 
 Scorer = Callable[[str, Sequence[str]], Sequence[float]]
@@ -64,20 +63,19 @@ def retrieve(
     ranker: Ranker | None = None,
 ) -> Retrieval:
     """Pinned windows, then the best, then runners-up. Plain RAG takes BM25's order as it is."""
-    count = max(JUDGED, options.top_k + max(options.near_misses, options.second_look))
-    matches = store.search(unquoted(question), documents, max(_MATCHES, count))
+    count = max(MAX_DOCUMENTS, options.top_k + max(options.near_misses, options.second_look))
+    matches = store.search(unquoted(question), documents, count)
     pins = [_pinned(store, documents, name, index) for name, index in dict.fromkeys(pinned)]
     oov_score, searched = _oov_score(store, question, documents), len(documents)
     if searched > MAX_DOCUMENTS:
-        documents = _likeliest(documents, pins, matches[:count])
-        matches = [m for m in matches if any(m.document == each.name for each in documents)]
+        documents = _likeliest(documents, [*pins, *matches])
 
     if options.mode == "rag":
         ranked = [Candidate(match) for match in matches]
         chosen = ranked[: options.top_k]
     else:
         windows = {document.name: Windows(store, document) for document in documents}
-        ranked = rank(store, question, windows, matches, ranker)
+        ranked = rank(store, question, windows, ranker, count)
         chosen = select(ranked, windows, options.top_k)
     found = {(pin.document, pin.index): Candidate(pin) for pin in pins}
     found |= {each.key: each for each in chosen}
@@ -129,11 +127,8 @@ def _oov_score(store: Store, question: str, documents: Sequence[Document]) -> fl
     return (len(store.absent(words, documents)) / (len(words) + 1)) ** 2
 
 
-def _likeliest(
-    documents: Sequence[Document], pins: Sequence[Passage], matches: Sequence[Passage]
-) -> Sequence[Document]:
-    best = list(dict.fromkeys(match.document for match in matches))[:MAX_DOCUMENTS]
-    names = {*best, *(pin.document for pin in pins)}
+def _likeliest(documents: Sequence[Document], passages: Sequence[Passage]) -> Sequence[Document]:
+    names = {passage.document for passage in passages}
     return [document for document in documents if document.name in names] or documents[:1]
 
 

@@ -41,20 +41,23 @@ _ASKS_MEANING = re.compile(
 )
 _WHOLE = (
     rf"{KINDS}|article|book|deck|document|file|filing|form|guide|handbook|manual|memo|nda|paper"
-    r"|presentation|publication|report|standard|study|summary|thesis|10-[kq]|8-k"
+    r"|presentation|publication|report|spec|specification|standard|study|summary|thesis|10-[kq]|8-k"
 )
-_IT = rf"(?:it|this|(?:the|this) (?:[\w-]+ ){{0,3}}(?:{_WHOLE}))\b"
+_IT = rf"(?:it|this|(?:the|this)\s(?:[\w-]+\s){{0,3}}(?:{_WHOLE}))\b"
 _FRONT_MATTER = re.compile(
     rf"""\b(?:authors?\b|who\s(?:wrote|authored)|doi\b|isbn\b|cover\spage|registrant
-      |who\s(?:published|issued|prepared|presented|filed)\s{_IT.replace(" ", "[ ]")}
-      |(?:title|name|date|version|edition|publisher)\s(?:of|is)\s{_IT.replace(" ", "[ ]")}\W*$
+      |who\s(?:published|issued|prepared|presented|filed)\s{_IT}
+      |(?:title|name|date|version|edition|publisher)\s(?:of|is)\s{_IT}(?:\sis\sthis)?\W*$
       |(?:the|its|full|\w+['’]s)\s(?:title|date|publisher)\W*$
-      |{_IT.replace(" ", "[ ]")}\s(?:last\s)?(?:called|titled|dated|published|issued|written|made
+      |{_IT}\s(?:last\s)?(?:called|titled|dated|published|issued|written|made
         |signed|entered|released|filed|executed|revised|updated|between|from\W*$)
       |(?:publication|issue|filing|agreement|contract)\sdate|date\sof\s(?:publication|issue)
       |(?:who|which|what)\s(?:\w+\s){{0,3}}parties\s?(?:to\b|in\b|of\b|\W*$)|(?:which|what)\sjournal
       |(?:what|which)\s(?:kind|type|sort)\sof\s(?:{_WHOLE})\sis\s(?:it|this))""",
     re.IGNORECASE | re.VERBOSE,
+)
+_INSTRUMENT = re.compile(
+    rf"\b(?:the|this|[\w-]+['’]s) (?:(?!the )[\w-]+ ){{1,4}}?(?:{KINDS})\b", re.I
 )
 _OF_THE_AUTHORS = re.compile(r"\b(do|does|did|have|are|were) the authors?\b(?!\W*$| of)", re.I)
 _FRONT = 2500  # characters
@@ -86,7 +89,7 @@ def references(question: str, structure: Structure) -> list[Reference]:
 
 def named_instruments(question: str, structure: Structure) -> list[Span]:
     """Of several agreements or notices in a file, those whose openings best fit the question."""
-    named = re.findall(rf"(?:[\w-]+ ){{1,3}}(?i:{KINDS})\b|(?<=\s)[A-Z][\w-]+", question)
+    named = [*_INSTRUMENT.findall(question), *re.findall(r"(?<=\s)[A-Z][\w-]+", question)]
     wanted = set(content_terms(" ".join(named)))
     fits = [wanted.intersection(content_terms(each.title)) for each in structure.instruments]
     shared = set.intersection(*fits) if len(fits) > 1 else set()
@@ -96,6 +99,15 @@ def named_instruments(question: str, structure: Structure) -> list[Span]:
         for each, fit in zip(structure.instruments, fits, strict=True)
         if len(fit) == best and fit - shared - _FILLERS
     ]
+
+
+def without_instruments(question: str, structures: Sequence[Structure]) -> str:
+    """An agreement's name says where to look. Searched for, it would find the title page."""
+
+    def shortened(name: re.Match[str]) -> str:
+        return "it" if any(named_instruments(name[0], each) for each in structures) else name[0]
+
+    return _INSTRUMENT.sub(shortened, question)
 
 
 def _numbered(question: str, structure: Structure) -> Iterator[Reference]:
@@ -194,7 +206,7 @@ def _definitions(question: str, structure: Structure) -> Iterator[Reference]:
     fitting = []
     for definition in structure.definitions:
         term = set(content_terms(definition.term))
-        if term and term.issubset(asked) and (term - _FILLERS or not subject):
+        if term and term.issubset(asked) and (term - _FILLERS or term == quoted or not subject):
             fit = term == quoted, len(term & subject) / (len(subject) or 1)
             if fit[0] or fit[1] >= (0.3 if explicit else 1) or not subject:
                 fitting.append((fit, definition))

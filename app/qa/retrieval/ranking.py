@@ -8,24 +8,31 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fovea.ingest.records import Passage, Span
-from fovea.ingest.search.query import holds_phrase, quoted_phrases
+from fovea.ingest.records import Document, Passage, Span
+from fovea.ingest.search.query import holds_phrase, quoted_phrases, unquoted
 from fovea.ingest.store.store import Store
-from fovea.qa.retrieval.places import Kind, Reference, named_instruments, references
+from fovea.qa.retrieval.places import (
+    Kind,
+    Reference,
+    named_instruments,
+    references,
+    without_instruments,
+)
 from fovea.qa.retrieval.ranker import Ranker, is_english
+from fovea.qa.retrieval.synonyms import synonyms
 from fovea.qa.retrieval.windows import Windows
 
-JUDGED = 14  # windows that the cross-encoder reads
-_WORDS = 3.0  # for the best BM25 score
+_JUDGED = 14  # windows that the cross-encoder reads
+_WORDS = 4.0  # for the best BM25 score
 _MEANING = 0.8  # for each standard deviation of the cosine
 _RELEVANCE = 0.4  # for each unit of the cross-encoder's logit
 _PHRASE, _INSTRUMENT, _CONTENTS = 2.0, 1.5, -4.0
 _INSIDE: dict[Kind, float] = {"definition": 1.5, "front matter": 1.0}
 _INSIDE_NUMBERED = 4.0
 _OPENS, _LIKELIEST = 1.5, 1.0  # for a place's first window, and more for that of the first place
+_MATCHES = 60  # windows that are candidates by their words
 _CLOSEST = 24  # windows that are candidates by their meaning alone
 _WINDOWS_OF_A_PLACE, _PLACES = 4, 8  # that are candidates by their place alone
-_UNRELATED = -9.0  # a logit, below which a window needs more than its embedding to be a match
 _ASKS_FOR_CONTENTS = re.compile(r"\b(table of contents|index|(which|what) page)\b", re.IGNORECASE)
 
 Key = tuple[str, int]  # a document's name and a window's index
@@ -64,19 +71,20 @@ def rank(
     store: Store,
     question: str,
     windows: Mapping[str, Windows],
-    matches: Sequence[Passage],
     ranker: Ranker | None,
+    count: int,
 ) -> list[Candidate]:
     """The windows that may hold the answer, the likeliest first. Their scores are above 0."""
     from fovea.qa.retrieval.dense import closeness  # late, because it imports numpy
 
     found = _Candidates(windows)
-    for match in matches:
-        found[match.document, match.index] = Candidate(match, match.score / matches[0].score)
+    documents = [each.document for each in windows.values()]
+    subject = without_instruments(question, [each.structure for each in windows.values()])
+    for match, share in _matches(store, subject, documents, max(count, _MATCHES)):
+        found.setdefault((match.document, match.index), Candidate(match)).words += share
     if not all(is_english(store, each.document) for each in windows.values()):
         ranker = None
-    documents = [each.document for each in windows.values()]
-    meanings = closeness(store, question, documents, ranker) if ranker else {}
+    meanings = closeness(store, subject, documents, ranker) if ranker else {}
     for key in sorted(meanings, key=meanings.__getitem__, reverse=True)[:_CLOSEST]:
         found.add(key)
     for each in windows.values():
@@ -86,10 +94,23 @@ def rank(
         candidate.meaning = meanings.get(key, 2 * candidate.words if meanings else 0.0)
     ranked = _by_odds(found.values())
     if ranker:
-        ranked = _reranked(question, windows, ranked, ranker)
-    if not matches:
-        ranked = [c for c in ranked if c.places or (c.relevance or _UNRELATED) > _UNRELATED]
+        ranked = _reranked(subject, windows, ranked, ranker)
     return list(_scored(ranked))
+
+
+def _matches(
+    store: Store, question: str, documents: Sequence[Document], count: int
+) -> Iterator[tuple[Passage, float]]:
+    """By BM25, as asked and with synonyms. A window's shares add up to 1 if it is best in both."""
+    asked, others = unquoted(question), synonyms(question)
+    queries = (
+        [asked, " ".join([asked, *others])[: store.limits.question_characters]]
+        if others
+        else [asked]
+    )
+    for query in queries:
+        matches = store.search(query, documents, count)
+        yield from ((match, match.score / matches[0].score / len(queries)) for match in matches)
 
 
 class _Candidates(dict[Key, Candidate]):
@@ -135,7 +156,10 @@ def _weigh(candidate: Candidate, reference: Reference) -> None:
             place = Place(window.document, span.start, span.end, reference.kind)
             candidate.places[reference.name] = place
             candidate.prior += _INSIDE.get(reference.kind, _INSIDE_NUMBERED)
-            if window.start <= span.start and reference.kind != "page":
+            if reference.kind == "page":  # A window may only graze it.
+                shared = min(span.end, window.end) - max(span.start, window.start)
+                candidate.prior += _OPENS * shared / (window.end - window.start)
+            elif window.start <= span.start:
                 candidate.prior += _OPENS + _LIKELIEST * (order == 0)
             return
 
@@ -143,14 +167,14 @@ def _weigh(candidate: Candidate, reference: Reference) -> None:
 def _reranked(
     question: str, windows: Mapping[str, Windows], ranked: Sequence[Candidate], ranker: Ranker
 ) -> list[Candidate]:
-    judged = ranked[:JUDGED]
+    judged = ranked[:_JUDGED]
     texts = [
         windows[name].structure.in_context(windows[name].spans[index])
         for name, index in (each.key for each in judged)
     ]
     for candidate, score in zip(judged, ranker.scores(question, texts), strict=True):
         candidate.relevance = score
-    return [*_by_odds(judged), *ranked[JUDGED:]]
+    return [*_by_odds(judged), *ranked[_JUDGED:]]
 
 
 def _by_odds(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -1,0 +1,292 @@
+import numpy as np
+import pytest
+
+import fovea
+from fovea import Settings
+from fovea.errors import ModelError
+from fovea.ingest.records import Page
+from fovea.ingest.store.store import Store
+from fovea.ingest.structure import Structure
+from fovea.models.runtime import reranker
+from fovea.qa.retrieval import embed, retrieve
+from fovea.qa.retrieval.places import references
+from fovea.serving.models import Models
+
+FILLER = "".join(
+    f"Crate {n} of batch {n * 7} stays dry and level on its pallet. " for n in range(20)
+)
+CONTRACT = f"""Cold Storage Agreement
+
+This Cold Storage Agreement is made on 4 May 2021 by Frost Ltd (the "Keeper") and Ann Lee.
+
+1. Definitions
+
+1.1 "Working Day" means a day on which the banks of Leeds are open.
+
+1.2 "Goods" has the meaning given in section 3.1.
+
+2. Handling
+
+2.1 {FILLER}
+
+2.2 Section 3.5.3, the Goods, a Working Day, the HSE, the Keeper and Table 2 matter here. What \
+section 3.5.3 says about Goods on a Working Day binds the Keeper. {FILLER}
+
+3. Duties
+
+3.1 "Goods" means frozen fish.
+
+3.2 The Health and Safety Executive (HSE) may inspect.
+
+3.5 Doors
+
+3.5.1 {FILLER}
+
+3.5.2 Doors are painted blue.
+
+3.5.3 Doors are locked at dusk.
+
+4. Staff
+
+4.1 The Keeper shall:
+
+(a) sweep the yard;
+
+(b) salt the steps; and
+
+(c) oil the hinges.
+
+4.2 The owner shall:
+
+(a) pay on time; and
+
+(b) give staff twenty days of vacation.
+
+Table 2: Rates
+
+Room | Rate
+North | 40
+South | 55
+
+Glossary
+
+RH | Relative humidity
+FIFO | First in, first out
+"""
+
+
+class Synonyms:
+    """A ranker that knows one thing: that a break is a vacation."""
+
+    embedder = "synonyms"
+
+    def __init__(self):
+        self.embedded = 0
+
+    def scores(self, question, passages):
+        return [5.0 if "break" in question and "vacation" in p else -11.0 for p in passages]
+
+    def embed_question(self, question):
+        return np.float32([1, 0] if "break" in question else [0, 1])
+
+    def embed_passages(self, passages):
+        self.embedded += len(passages)
+        return np.float32([[1, 0] if "vacation" in passage else [0, 1] for passage in passages])
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "library")
+
+
+@pytest.fixture
+def add(store, tmp_path):
+    def add(text, name="a.txt", stride=300):
+        (tmp_path / name).write_text(text)
+        return store.add(tmp_path / name, stride=stride)
+
+    return add
+
+
+@pytest.fixture
+def find(store):
+    def find(question, document, ranker=None, **options):
+        return retrieve(store, question, [document], Settings(**options), (), ranker)
+
+    return find
+
+
+def named(question, structure):
+    found = references(question, structure)
+    return [structure.text[each.spans[0].start : each.spans[0].end] for each in found]
+
+
+@pytest.mark.parametrize(
+    ("question", "openings"),
+    [
+        ("What does Section 3.5.3 say?", ["3.5.3 Doors are locked"]),
+        ("explain 3.5.3", ["3.5.3 Doors are locked"]),
+        ("What is in § 3.2?", ["3.2 The Health"]),
+        ("What does clause 4.2(b) give?", ["(b) give staff"]),
+        ("What is paragraph (b) of section 4.1?", ["(b) salt"]),
+        ("What does paragraph (c) ask?", ["(c) oil"]),
+        ("Compare sections 3.1 and 3.2", ['3.1 "Goods"', "3.2 The Health"]),
+        ("What is Article IV about?", ["4. Staff"]),
+        ("What is in table 2?", ["Table 2: Rates"]),
+        ("What is a Working Day?", ['1.1 "Working Day" means']),
+        ("How are goods defined?", ['3.1 "Goods" means']),
+        ("What does HSE stand for?", ["3.2 The Health"]),
+        ("What is FIFO?", ["FIFO | First in"]),
+        ("Who is the Keeper?", ["This Cold Storage"]),
+        ("What is the date of this agreement?", ["Cold Storage Agreement"]),
+        ("Who wrote it?", ["Cold Storage Agreement"]),
+        ("What does section 9.9 say?", []),
+        ("What is in Figure 2?", []),
+        ("What is in Schedule 2?", []),
+        ("Is the rate above 3.5 percent?", []),
+        ("What must the Keeper do with the Goods?", []),
+        ("Which method did the authors use?", []),
+        ("What is on page 1?", []),
+    ],
+)
+def test_a_question_leads_to_the_place_that_it_names(question, openings):
+    found = named(question, Structure(CONTRACT))
+    assert len(found) == len(openings)
+    assert all(map(str.startswith, found, openings)), found
+
+
+def test_a_page_is_found_by_its_printed_label_and_else_by_its_place():
+    pages = [Page(n + 1, label, n * 4, n * 4 + 4) for n, label in enumerate(["i", "ii", "1", "2"])]
+    structure = Structure("aaa bbb ccc ddd ", (), pages)
+    asked = "page 1", "p. ii", "page 4", "the last page", "page 9"
+    assert [named(each, structure) for each in asked] == [
+        ["ccc "],
+        ["bbb "],
+        ["ddd "],
+        ["ddd "],
+        [],
+    ]
+
+
+def test_a_place_comes_before_its_mentions(add, find):
+    document, question = add(CONTRACT), "What does section 3.5.3 say about the Goods?"
+    found = find(question, document, top_k=1)
+    assert "locked at dusk" in found.passages[0].text
+    assert found.located
+    [place] = found.places
+    assert CONTRACT[place.start : place.end] == "3.5.3 Doors are locked at dusk."
+    plain = find(question, document, top_k=1, mode="rag")
+    assert "matter here" in plain.passages[0].text
+    assert not plain.located
+
+
+def test_no_windows_are_sharp_at_a_top_k_of_zero(add, find):
+    assert find("What does section 3.5.3 say?", add(CONTRACT), top_k=0).retrieved == ()
+
+
+def test_a_row_is_found_by_its_tables_caption_and_headings(store, add):
+    rows = "".join(f"Depot {n} | {n * 11} | {n * 13}\n" for n in range(60))
+    add(f"{FILLER}\n\nTable 1: Spoilage (in tonnes)\n\nSite | Herring | Cod\n{rows}")
+    found = store.search("herring spoilage tonnes", None, 20)
+    assert any("Depot 59" in each.text and "Herring" not in each.text for each in found)
+
+
+def test_a_list_that_runs_on_brings_its_next_window(add, find):
+    items = "".join(f"- item {n} of the kit, packed in a box of its own\n" for n in range(9))
+    document = add(f"{FILLER}\n\nAn expedition must carry:\n{items}\n{FILLER}")
+    found = find("What must an expedition carry?", document, top_k=1)
+    assert "item 8" not in found.passages[0].text
+    assert "item 8" in "".join(passage.text for passage in found.retrieved)
+
+
+def test_contents_give_way_to_the_text(add, find):
+    contents = "".join(f"Frost damage, part {n} ........ {n + 2}\n" for n in range(9))
+    document = add(f"Contents\n{contents}\n{FILLER}Frost damage is borne by the owner. {FILLER}")
+    assert "....." in find("frost damage", document, mode="rag").passages[0].text
+    assert "borne" in find("frost damage", document).passages[0].text
+
+
+def test_near_duplicates_make_room_unless_their_figures_differ(add, find):
+    notice = (
+        "Refunds take {} days, and refunds go to the card. " + "Nothing else is owed here. " * 8
+    )
+    others = f"\n\nCash refunds need a receipt. {FILLER}"
+    same = add("\n\n".join([notice.format(5)] * 4) + others)
+    assert "receipt" in find("refunds", same, top_k=2).retrieved[1].text
+    differing = add("\n\n".join(map(notice.format, range(4))) + others, "b.txt")
+    assert "card" in find("refunds", differing, top_k=2).retrieved[1].text
+
+
+@pytest.mark.parametrize(("name", "law"), [("Supply", "Ohio"), ("Escrow", "Utah")])
+def test_the_agreement_that_is_named_wins(add, find, name, law):
+    agreement = (
+        "{0} Agreement\n\nThis {0} Agreement binds both sides.\n\n1. Storage\n\n{2}\n\n"
+        "2. Packing\n\n{2}\n\n3. Law\n\nThe law of {1} governs.\n\n4. Loading\n\n{2}\n\n"
+    )
+    both = agreement.format("Supply", "Ohio", FILLER) + agreement.format("Escrow", "Utah", FILLER)
+    document = add(both)
+    for question in ("Which law governs the {} agreement?", "Section 3 of the {} Agreement?"):
+        assert law in find(question.format(name), document).passages[0].text
+
+
+def test_a_paraphrase_is_found_once_the_document_is_embedded(store, add, find):
+    document, ranker = add(CONTRACT), Synonyms()
+    assert not list(embed(store, [document], ranker, at_most=document.windows - 1))
+    assert not any(passage.score for passage in find("Any breaks?", document, ranker).passages)
+    assert list(embed(store, [document], ranker))
+    found = find("Any breaks?", document, ranker)
+    assert "vacation" in found.passages[0].text
+    assert found.relevance[0] == 5.0
+
+
+@pytest.mark.parametrize(
+    ("question", "word"), [("Revenue?", "sales"), ("Paid time off?", "vacation")]
+)
+def test_common_synonyms_need_no_model(add, find, question, word):
+    document = add(f"{FILLER}Net sales were $4 million. {FILLER}Staff get a vacation. {FILLER}")
+    assert word in find(question, document).passages[0].text
+
+
+def test_embeddings_are_kept_until_damaged_or_out_of_date(store, add):
+    document, ranker = add(CONTRACT), Synonyms()
+    assert list(embed(store, [document], ranker))
+    assert not list(embed(store, [document], ranker))
+    path = store.folder_of(document) / "embeddings.npz"
+    assert path.stat().st_mode & 0o077 == 0
+    path.write_bytes(path.read_bytes()[:100])
+    assert list(embed(store, [document], ranker))
+    assert list(embed(store, [add(CONTRACT, stride=500)], ranker))
+    store.remove(document)
+    assert not path.exists()
+
+
+def test_the_english_encoders_leave_other_languages_alone(store, add, find):
+    document, ranker = add("Арендатор платит за свет и воду каждый месяц. " * 30), Synonyms()
+    assert not list(embed(store, [document], ranker))
+    assert set(find("Кто платит за свет?", document, ranker).relevance) == {None}
+
+
+def test_a_reranker_that_cannot_load_leaves_a_note(library, tmp_path, monkeypatch, load_ranker):
+    def offline(name):
+        raise ModelError("There is no network.")
+
+    monkeypatch.setattr(Models, "ranker", load_ranker)
+    monkeypatch.setattr(reranker, "fetch", offline)
+    (tmp_path / "a.txt").write_text("The rent is due monthly.")
+    document = library.add(tmp_path / "a.txt")
+    assert "no network" in library.ask("When is rent due?", document).notes[-1]
+    assert "no network" not in str(library.ask("When is rent due?", document, rerank=False).notes)
+
+
+def test_the_real_encoders_find_paraphrases(tmp_path, monkeypatch, load_ranker):
+    monkeypatch.setattr(Models, "ranker", load_ranker)
+    facts = "The physician calls on Mondays.", "Dogs and cats are not allowed."
+    (tmp_path / "a.txt").write_text("\n\n".join([FILLER[:600], facts[0], FILLER[:600], facts[1]]))
+    with fovea.Library(
+        tmp_path / "library", endpoint="localhost", model="m", stride=120
+    ) as library:
+        document = library.add(tmp_path / "a.txt", condense=False)
+        for question, fact in zip(
+            ("When does a doctor visit?", "Can I bring a pet?"), facts, strict=True
+        ):
+            assert fact in next(library.stream(question, document)).passages[0].text
