@@ -6,6 +6,7 @@ import re
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from fovea import errors
+from fovea.ingest.store.reviews import UnknownReviewError
 
 _UNEXPECTED = "Something went wrong inside Fovea. Try again; the server's log has the details."
 _FOR_THE_COMMAND_LINE = {
@@ -27,6 +28,7 @@ _KINDS = {  # the most specific first
     errors.PasswordError: (422, "password_needed"),
     errors.DocumentError: (422, "unreadable_document"),
     errors.UnknownDocumentError: (404, "unknown_document"),
+    UnknownReviewError: (404, "unknown_review"),
     errors.UsageError: (400, "bad_request"),
     errors.ModelError: (500, "model_error"),
     errors.LibraryError: (500, "library_error"),

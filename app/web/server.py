@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from fovea.errors import FoveaError, UsageError
 from fovea.ingest.limits import MEGABYTE, Limits
 from fovea.library import Library
-from fovea.web import api, completions
+from fovea.web import api, completions, reviews
 from fovea.web.access import Access
 from fovea.web.failures import Refusal, error_response
 from fovea.web.guard import Guard
@@ -79,6 +79,7 @@ class Server(uvicorn.Server):
         )
         app.include_router(api.routes(self.service, self.uploads))
         app.include_router(completions.routes(self.service))
+        app.include_router(reviews.routes(self.service))
         for prefix in ("/api", "/v1"):  # or the page would answer for them
             app.mount(prefix, error_response(_NO_ROUTE))
         self._page = Page(self.service)
