@@ -1,5 +1,6 @@
 """The public API. The CLI, the web page and batch review only translate to it."""
 
+import copy
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -25,7 +26,7 @@ from fovea.qa.routing import Request
 from fovea.review import BATCH_SIZE
 from fovea.serving.models import Models
 from fovea.serving.preference import Preference
-from fovea.settings import Settings
+from fovea.settings import ModelOptions, Settings
 
 if TYPE_CHECKING:
     from fovea.review.questions import Questions
@@ -356,6 +357,12 @@ class Library:
     def conversations(self) -> list[SavedConversation]:
         """The id, title and time of each saved conversation, the latest first."""
         return self._store.conversations.list()
+
+    def _without_options(self) -> Self:
+        """The same documents and loaded model, as if opened with no option but the model's."""
+        plain = copy.copy(self)
+        plain.settings, plain._given = Settings(**self.settings.values(ModelOptions)), set()
+        return plain
 
     def _stream(
         self, request: Request, progress: OnProgress, options: dict[str, Any]

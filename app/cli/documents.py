@@ -66,10 +66,9 @@ def add(
     stored = [document for document in library.documents() if document.id in seen]
     if condense and stored:
         with progress_line(_OPTIONAL) as progress:
-            if scheduler is None:
-                _condense(library, stored, progress)
-            else:
-                library.condense(stored, scheduler=scheduler, progress=progress)
+            if scheduler is None and len(stored) > 1:
+                progress = _as_one_task(library, stored, progress)
+            library.condense(stored, scheduler=scheduler, progress=progress)
     if failed := sum(outcome.status == "failed" for outcome in outcomes):
         if len(outcomes) > 1:
             warn(f"{failed:,} of {len(outcomes):,} files could not be added.")
@@ -108,24 +107,22 @@ def remove(
         warn(f"Saved answers erased too: {answers:,}.")
 
 
-def _condense(
+def _as_one_task(
     library: "fovea.Library", documents: Sequence[Document], progress: OnProgress
-) -> None:
-    """As one task, so that the time that it states is for all of the documents."""
-    task = f"Condensing {documents[0].name if len(documents) == 1 else 'the documents'}"
-    missing = [document.windows - library.condensed(document) for document in documents]
-    done, later = 0, sum(missing)
-    last: Progress | None = None
+) -> OnProgress:
+    """Joins the condensing of each document, so that the time that is stated is for them all."""
+    waiting = {f"Condensing {d.name}": d.windows - library.condensed(d) for d in documents}
+    done, later, last = 0, sum(waiting.values()), Progress("", 0, 0)
 
     def count(step: Progress) -> None:
-        nonlocal done, last
-        done += step.done - last.done if last and last.total == step.total else 0
-        last = step
-        progress(Progress(task, done, done + step.total - step.done + later))
+        nonlocal done, later, last
+        if step.task.startswith("Condensing"):
+            done += step.done - last.done if last.done < last.total else 0
+            later, last = later - waiting.pop(step.task, 0), step
+            step = Progress("Condensing the documents", done, done + step.total - step.done + later)
+        progress(step)
 
-    for document, windows in zip(documents, missing, strict=True):
-        later, last = later - windows, None
-        library.condense(document, progress=count)
+    return count
 
 
 def _unlocking(

@@ -6,6 +6,8 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+_ARGUMENT_TYPE = re.compile(r"^(\w\S*) <.*")  # Such as DOC <list[str]>, which helps nobody.
+
 
 def heading(group: type[Any]) -> str:
     """Such as "Model options"."""
@@ -20,7 +22,8 @@ class GroupedCommand(TyperCommand):
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 plain = "Arguments" if parameter.param_type_name == "argument" else "Options"
-                sections[getattr(parameter, "rich_help_panel", None) or plain].append(record)
+                title = getattr(parameter, "rich_help_panel", None) or plain
+                sections[title].append((_ARGUMENT_TYPE.sub(r"\1", record[0]), record[1]))
         for title, records in sections.items():
             if records:
                 with formatter.section(title):

@@ -23,7 +23,7 @@ Command = Callable[..., None]
 ALL = ModelOptions, *PER_QUESTION
 _LARGEST = 10**9
 _FACTORS = {"": 1, "k": 1_000, "m": 1_000_000}
-_COMMON = {"model", "device", "top_k", "instructions", "max_tokens"}  # Help shows these first.
+_COMMON = {"model", "top_k", "instructions", "max_tokens"}  # Help shows these first.
 
 
 def names(context: typer.Context, incomplete: str) -> list[str]:
@@ -157,6 +157,7 @@ def _flag(setting: Field[Any], section: str | None = None) -> inspect.Parameter:
         help=setting.metadata["about"], min=least, max=most, rich_help_panel=section
     )
     if setting.name == "stop":  # Repeatable, since its texts may hold commas.
+        option.metavar = "TEXT"
         return _parameter(setting.name, Annotated[list[str] | None, option], None)
     if isinstance(setting.default, tuple):
         return _parameter(setting.name, Annotated[str, option], ",".join(map(str, setting.default)))

@@ -13,14 +13,14 @@ from dataclasses import replace
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection, Listener, answer_challenge, deliver_challenge
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 from fovea.answers import Event
 from fovea.errors import FoveaError
 from fovea.serving.resident import registry
 from fovea.serving.resident.identity import identity
 from fovea.serving.resident.protocol import LEAVE, Call, Done, Notice, Stderr
-from fovea.settings import PER_QUESTION, Settings
+from fovea.settings import Settings
 
 _BACKLOG = 128
 _LOOK_EVERY_S = 0.1
@@ -39,6 +39,7 @@ class Hosted(Protocol):
     def stream(self) -> Callable[..., Generator[Event]]: ...
     @property
     def condense(self) -> Callable[..., None]: ...
+    def _without_options(self) -> Self: ...
 
 
 class _HungUp(Exception):
@@ -151,15 +152,15 @@ class Host:
             return admitted
 
     def _answer(self, caller: _Caller, call: Call) -> None:
-        arguments = _undoing(self._settings) | dict(call.arguments)
+        library = self._library._without_options()  # A server's own are not the caller's choice.
         try:
             model = self._load()
             if call.method == "load":
                 caller.send(model)
             elif call.method == "condense":
-                self._library.condense(**arguments, progress=caller.send)
+                library.condense(**call.arguments, progress=caller.send)
             else:
-                with closing(self._library.stream(**arguments, progress=caller.send)) as events:
+                with closing(library.stream(**call.arguments, progress=caller.send)) as events:
                     for event in events:
                         caller.send(event)
             caller.send(Done())
@@ -181,12 +182,6 @@ class Host:
         for caller in self._callers.copy():
             with suppress(_HungUp):
                 caller.send(message)
-
-
-def _undoing(settings: Settings) -> dict[str, Any]:
-    """The options that take back what a server was started with, which is not a caller's choice."""
-    usual = Settings().values(*PER_QUESTION)
-    return {name: value for name, value in usual.items() if getattr(settings, name) != value}
 
 
 class _Notices(logging.Handler):

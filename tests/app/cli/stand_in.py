@@ -33,7 +33,7 @@ def stream(library, question, **options):
             yield from itertools.repeat("word ")
         finally:
             Path(question.partition(" ")[2]).touch()
-    yield Answer(str(os.getpid()), "answered")
+    yield Answer(str(os.getpid()), "not_found")
 
 
 Library.load, Library.stream = load, stream

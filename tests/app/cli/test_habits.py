@@ -28,8 +28,8 @@ def test_help_has_eight_options_first_and_every_other_in_a_group(fovea):
     shown = fovea("ask", "--help").out
     first, *groups = re.split(r"\n\w[\w ]* options:\n", shown)
     assert re.findall(r"^  --([\w-]+)", first, re.MULTILINE) == [
-        *("password", "json", "library", "model"),
-        *("device", "top-k", "instructions", "max-tokens"),
+        *("password", "image", "json", "library"),
+        *("model", "top-k", "instructions", "max-tokens"),
     ]
     assert len(groups) >= 4
     assert all(f"  --{each.name.replace('_', '-')} " in shown for each in fields(Settings))
@@ -87,10 +87,13 @@ def test_the_librarys_notices_are_shown_plainly_and_once(fovea, monkeypatch):
 def test_add_states_a_long_wait_for_all_its_files(fovea, tmp_path, monkeypatch, pace, foretold):
     clock = [0.0]
 
-    def condense(library, document, progress):
-        for done in range(document.windows + 1):
-            progress(Progress("Condensing", done, document.windows))
-            clock[0] += pace
+    def condense(library, documents, scheduler, progress):
+        for done in range(100):  # This is quick, and says nothing about the pace of the rest.
+            progress(Progress("Embedding", done, 99))
+        for document in documents:
+            for done in range(document.windows + 1):
+                progress(Progress(f"Condensing {document.name}", done, document.windows))
+                clock[0] += pace
 
     monkeypatch.setattr(console.time, "monotonic", lambda: clock[0])
     monkeypatch.setattr(Library, "load", lambda library: "none")
