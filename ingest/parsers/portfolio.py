@@ -1,5 +1,6 @@
 """A PDF with files inside it. A portfolio shows those as its content; others only carry them."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ from fovea.ingest.parsers.content import assemble, one_line
 from fovea.ingest.parsers.pdf.document import LOCK, open_document
 from fovea.ingest.parsers.source import Source, faults_as_damage
 from fovea.ingest.records import Content
+
+logging.getLogger("pypdf").addHandler(logging.NullHandler())  # or it prints what it overcomes
 
 
 def read(source: Source) -> Content:

@@ -40,6 +40,12 @@ def test_of_alternatives_only_the_richest_is_read(tmp_path):
     assert read(write(tmp_path / "a.eml", bytes(message))).text.endswith("org\n\n30 days")
 
 
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_line_ends_in_mail(tmp_path, end):
+    data = bytes(mail("Due.", fees=b"Forty.")).replace(b"\n", end)
+    assert read(write(tmp_path / "a.eml", data)).text.endswith("Due.\n\nAttachment: fees\n\nForty.")
+
+
 def test_limits_hold_for_attachments(tmp_path):
     path = write(tmp_path / "a.eml", bytes(mail("Outer", m=bytes(mail("Inner", t=b"Deepest")))))
     assert read(path).text.endswith("Deepest")
