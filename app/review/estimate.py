@@ -6,6 +6,8 @@ from time import monotonic
 
 from fovea.progress import OnProgress, Progress
 
+FORECAST = "cells will take roughly"
+
 
 @dataclass(frozen=True, slots=True)
 class Load:
@@ -49,6 +51,6 @@ def forecast(cells: int, seconds: float) -> str:
     minutes = round(seconds / 60)
     span = f"{minutes} min" if minutes < 90 else f"{minutes / 60:.1f} h"
     return (
-        f"{cells:,} cells will take roughly {span}, judging by the first. Each is saved as it "
-        "finishes, so you can stop and go on later. A smaller model is quicker."
+        f"{cells:,} {FORECAST} {span}, judging by the first. Each is saved as it finishes, "
+        "so you can stop and go on later. A smaller model is quicker."
     )

@@ -52,7 +52,7 @@ class Reviews:
         finder = Finder.beside(questions, self._library, password, progress, warn)
         plan = new_plan(rows, listed(documents), each, finder)
         warn_of(plan.scopes, warn)
-        today = f"{self.lists.name_of(questions) or 'Review'}, {datetime.now():%d %b %Y}"
+        today = f"{self.lists.name_for(rows) or 'Review'}, {datetime.now():%d %b %Y}"
         id = save_new(self._store, name or today, bool(name), plan, settings)
         return SavedReview(self._library, self._store, id)
 

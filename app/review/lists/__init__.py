@@ -1,6 +1,6 @@
 """Lists of questions by name: the ready-made ones in this folder, and the user's own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from io import BytesIO
 from typing import Any
@@ -44,6 +44,13 @@ class QuestionLists(Mapping[str, list[dict[str, Any]]]):
         """The list that `source` names, if it does."""
         slug = _slug(source) if isinstance(source, str) else None
         return next((name for name in self if _slug(name) == slug), None)
+
+    def name_for(self, rows: Sequence[Row]) -> str | None:
+        """The list that has most of these questions, if one does."""
+        asked = {row.question for row in rows}
+        shared = {name: len(asked & {row["question"] for row in self[name]}) for name in self}
+        best = max(reversed(shared), key=shared.__getitem__)
+        return best if 2 * shared[best] > len(asked) else None
 
     def save(
         self,
