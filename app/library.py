@@ -45,7 +45,8 @@ class Library:
     def __init__(self, folder: PathLike | None = None, **settings: Any) -> None:
         self.settings = Settings.from_environment(**settings)
         self._store = Store(Path(folder) if folder else None, memory=layout)
-        self._given, self._preference = set(settings), Preference(self._store.folder)
+        self.given = frozenset(settings)  # The other settings follow the model and device.
+        self._preference = Preference(self._store.folder)
         if not self.settings.endpoint:
             model = self.settings.model or self._preference.chosen
             self.settings = replace(self.settings, model=model)
@@ -368,7 +369,7 @@ class Library:
         self, request: Request, progress: OnProgress, options: dict[str, Any]
     ) -> Generator[Event]:
         suited = self._pipeline.models.defaults.items()
-        defaults = {name: value for name, value in suited if name not in self._given}
+        defaults = {name: value for name, value in suited if name not in self.given}
         return self._pipeline.stream(
             request, self.settings.override(**defaults | options), progress
         )

@@ -38,7 +38,9 @@ def batch(
     """Answer a list of questions into a table, and save it as a review. Run it again to resume."""
     if output is None and name is None:
         raise UsageError("Say where the table goes: -o review.xlsx, --name NAME, or both.")
-    with watching("The same command") as progress:
+    with watching(
+        "The same command", "--no-condense reads only what the questions need."
+    ) as progress:
         review = library.review(
             source_of(questions),
             documents,

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,16 +11,19 @@ import typer
 
 import fovea
 from fovea.cli.console import progress_line, say, say_json, warn
+from fovea.cli.help import GroupedCommand
 from fovea.cli.options import JsonFlag, PasswordOption, SchedulerOption, with_library
 from fovea.errors import UsageError
 from fovea.progress import OnProgress
 from fovea.review import ANSWERING, BATCH_SIZE
 from fovea.settings import ModelOptions
+from fovea.wording import certainty
 
 if TYPE_CHECKING:
     from fovea.review.questions import Questions
 
 app = typer.Typer(help="Reopen, extend, check and export saved reviews.", no_args_is_help=True)
+_command = partial(app.command, cls=GroupedCommand)
 
 QUESTIONS_HELP = "A list's name, such as lease, or a file: text, CSV, XLSX or JSON. - is stdin."
 BatchSizeOption = Annotated[int, typer.Option(min=1, help="Questions to decode at once.")]
@@ -28,7 +32,7 @@ _Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace one that 
 _Documents = Annotated[list[str] | None, typer.Argument(metavar="[DOC]...")]
 
 
-@app.command("list")
+@_command("list")
 @with_library()
 def list_(library: "fovea.Library", *, json: JsonFlag = False) -> None:
     """The saved reviews, the last one changed first."""
@@ -42,7 +46,7 @@ def list_(library: "fovea.Library", *, json: JsonFlag = False) -> None:
         warn("There are no reviews yet. Start one with `fovea batch`.")
 
 
-@app.command()
+@_command()
 @with_library()
 def show(
     library: "fovea.Library",
@@ -62,7 +66,7 @@ def show(
     say(f"{review.name}: {review.summary}")
 
 
-@app.command()
+@_command()
 @with_library(ModelOptions)
 def add(
     library: "fovea.Library",
@@ -87,7 +91,7 @@ def add(
     _report(review)
 
 
-@app.command()
+@_command()
 @with_library()
 def remove(
     library: "fovea.Library",
@@ -106,7 +110,7 @@ def remove(
     say(f"{saved.name}: {saved.snapshot().review.summary}")
 
 
-@app.command()
+@_command()
 @with_library(ModelOptions)
 def run(
     library: "fovea.Library",
@@ -127,7 +131,7 @@ def run(
     _report(review)
 
 
-@app.command()
+@_command()
 @with_library()
 def check(
     library: "fovea.Library",
@@ -158,7 +162,7 @@ def check(
     _print(row)
 
 
-@app.command()
+@_command()
 @with_library()
 def export(
     library: "fovea.Library",
@@ -175,7 +179,7 @@ def export(
     say(f"{output}: {review.summary}")
 
 
-@app.command()
+@_command()
 @with_library()
 def rename(
     library: "fovea.Library", name: _Name, new: Annotated[str, typer.Argument(metavar="NEW")]
@@ -184,7 +188,7 @@ def rename(
     library.reviews.open(name).rename(new)
 
 
-@app.command()
+@_command()
 @with_library()
 def delete(library: "fovea.Library", name: _Name) -> None:
     """Erase a review, with its checks and notes. Its documents stay."""
@@ -194,7 +198,7 @@ def delete(library: "fovea.Library", name: _Name) -> None:
     say(f"Deleted the review {called}.")
 
 
-@app.command()
+@_command()
 @with_library()
 def lists(
     library: "fovea.Library",
@@ -232,10 +236,10 @@ def source_of(questions: str) -> "Questions":
 
 
 @contextmanager
-def watching(finisher: str) -> Iterator[OnProgress]:
+def watching(finisher: str, skipping: str = "") -> Iterator[OnProgress]:
     """Two lines, so that reading the next document does not reset the estimate for the cells."""
     try:
-        with progress_line() as cells, progress_line() as other:
+        with progress_line() as cells, progress_line(skipping) as other:
             yield lambda step: (cells if step.task == ANSWERING else other)(step)
     except KeyboardInterrupt:
         warn(f"Stopped. {finisher} finishes the rest.")
@@ -253,11 +257,13 @@ def _print(row: "fovea.ReviewRow") -> None:
     if answer:
         lines += [f'"{each.quote}" ({each.place})' for each in answer.citations]
         lines += [f'Nearest: "{each.quote}" ({each.place})' for each in answer.nearest]
+        lines += filter(None, [certainty(answer)])
     if check and check.verdict:
         lines.append(f"{check.verdict.capitalize()}: {check.text or 'there is no answer'}")
     if row.type != "text" and row.value is not None:
         lines.append(f"Value: {row.value} {row.unit or ''}".rstrip())
-    lines += [*row.warnings, *[f"To check: {row.doubt}"] * bool(row.doubt)]
+    lines += [warning for warning in row.warnings if warning != row.doubt]
+    lines += [f"To check: {row.doubt}"] if row.doubt else []
     lines += [f"Note: {check.note}"] if check and check.note else []
     say("\n  ".join([f"{row.document or 'All documents'} | {row.id} | {row.question}", *lines]))
     say()

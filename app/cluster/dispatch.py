@@ -5,7 +5,7 @@ Whatever a call makes comes straight back, so a worker that dies takes only that
 
 import time
 import uuid
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ from distributed import Client, Future, KilledWorker, fire_and_forget
 
 from fovea.cluster.backlog import Backlog, Task
 from fovea.cluster.bundles import Depot
-from fovea.cluster.work import Host, Reply, Work
+from fovea.cluster.work import Host, Reply, Work, chosen_options
 from fovea.cluster.worker import Calls, Condensed, NotHeld
 from fovea.errors import FoveaError, ModelError, UsageError
 from fovea.ingest.records import Document
 from fovea.progress import OnProgress, Progress
-from fovea.settings import PER_QUESTION, ModelOptions, Settings
+from fovea.settings import ModelOptions
 
 _CONNECT_S = 10
 _WORKERS_S = 120  # how long a cluster may have no worker
@@ -56,7 +56,7 @@ def dispatch(
 class _Dispatcher:
     def __init__(self, client: Any, library: Host, work: Work, progress: OnProgress) -> None:
         self._client, self._progress = client, progress
-        self._calls = _calls(type(library), library.settings.override(**work.options))
+        self._calls = calls_for(library, work.options)
         self._depot = Depot(library.folder, library.settings.disk_gb)
         self._backlog = Backlog(work)
         self._lanes: dict[Future[Any], _Lane] = {}
@@ -184,10 +184,12 @@ def _result(future: Any, worker: str) -> Any:
         ) from error
 
 
-def _calls(kind: type[Host], settings: Settings) -> Calls:
-    # A worker has another working directory.
-    absolute = {name: str(path) for name, path in settings.local_weights.items()}
-    return Calls(kind, settings.values(ModelOptions) | absolute, settings.values(*PER_QUESTION))
+def calls_for(library: Host, options: Mapping[str, Any]) -> Calls:
+    """A worker has another working directory, and must not keep to an earlier client's model."""
+    settings = library.settings
+    model = settings.values(ModelOptions) | {"model": settings.model or "auto"}
+    model |= {name: str(path) for name, path in settings.local_weights.items()}
+    return Calls(type(library), model, chosen_options(library, options))
 
 
 @contextmanager

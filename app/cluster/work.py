@@ -10,7 +10,7 @@ from fovea.answers import Answer, Documents, Question
 from fovea.errors import FoveaError, LibraryError
 from fovea.ingest.records import Document
 from fovea.progress import OnProgress, ignore_progress
-from fovea.settings import Settings
+from fovea.settings import PER_QUESTION, Settings
 
 Asked = tuple[str, Question]  # with the key under which its reply comes back
 Reply = Answer | str  # or why there is no answer
@@ -31,6 +31,7 @@ class Host(Protocol):
 
     folder: Path
     settings: Settings
+    given: frozenset[str]
 
     def load(self) -> str: ...
 
@@ -41,6 +42,12 @@ class Host(Protocol):
     def ask_each(
         self, questions: Sequence[Question], *, at_once: int, progress: OnProgress, **options: Any
     ) -> Generator[tuple[int, Answer | FoveaError]]: ...
+
+
+def chosen_options(library: Host, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were asked for. Another library given these answers in the same way."""
+    values = library.settings.override(**options).values(*PER_QUESTION)
+    return {name: values[name] for name in values if name in library.given or name in options}
 
 
 def replies_to(

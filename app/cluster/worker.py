@@ -35,7 +35,7 @@ class Calls:
 
     kind: type[Host]
     model: Mapping[str, Any]  # the `ModelOptions`
-    options: Mapping[str, Any]  # all others
+    options: Mapping[str, Any]  # those of the others that were asked for
 
     def receive(self, bundle: DocumentBundle) -> str:
         """Take a document, and give the name of the model that will read it."""

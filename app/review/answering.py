@@ -8,7 +8,7 @@ from typing import Any
 
 from fovea.answers import UNSURE_BELOW, Answer, Question
 from fovea.cluster import answer_on
-from fovea.cluster.work import Asked, Reply, Work, replies_to
+from fovea.cluster.work import Asked, Reply, Work, chosen_options, replies_to
 from fovea.errors import UnknownDocumentError, UsageError
 from fovea.ingest.records import Document
 from fovea.progress import OnProgress, ignore_progress
@@ -20,9 +20,11 @@ from fovea.review.plan import Cell, digest
 from fovea.review.scopes import Warn, ignore_warning
 from fovea.review.values import read_value
 from fovea.review.values.types import TEXT, Context, Value
+from fovea.wording import UNQUOTED
 
 Groups = Mapping[tuple[Document, ...], Sequence[Asked]]
 
+_AHEAD = 2  # questions that are timed; the first also pays for warming up
 _WORTH_TELLING_S = 60
 
 
@@ -41,8 +43,9 @@ class Answerer:
             raise UsageError(f"batch_size must be at least 1, not {self.batch_size!r}.")
         self.settings = self.library.settings.override(**self.options)
         workers_choose_model = self.scheduler is not None and not self.settings.model
-        fingerprint = self.settings.fingerprint()
-        self._recipe = digest(version("fovea"), fingerprint, self.condense, workers_choose_model)
+        self.chosen = chosen_options(self.library, self.options)
+        settings = self.settings.fingerprint(), sorted(self.chosen)
+        self._recipe = digest(version("fovea"), settings, self.condense, workers_choose_model)
 
     def recipe(self, cell: Cell) -> str:
         """Changes with whatever could change the cell's answer, and needs no model."""
@@ -71,21 +74,25 @@ class Answerer:
         return self._local_replies(groups)
 
     def _local_replies(self, groups: Groups) -> Generator[tuple[str, Reply]]:
-        """One question goes ahead alone, so that the time of the rest can be told."""
+        """The first questions go singly, so that the time of the rest can be told."""
         self.library.load()  # A model that fails must fail the review, not each of its cells.
         # The whole review waits for condensing no longer than a single question would.
         options = {**self.options, "wait": self.settings.wait / len(groups) if self.condense else 0}
         loads = {documents: self._load(documents, len(many)) for documents, many in groups.items()}
-        first = groups[max(loads, key=lambda documents: loads[documents].unread)][0]
-        rest = [each for many in groups.values() for each in many if each is not first]
-        stopwatch = Stopwatch(self.progress)
-        [(key, reply)] = replies_to(self.library, [first], 1, options, stopwatch.step)
-        if rest and isinstance(reply, Answer):
-            ratios = (window.ratio for window in reply.memory.windows if window.ratio)
-            close = sum(ratio <= self.settings.near_ratio for ratio in ratios)
-            if (seconds := stopwatch.seconds_for(loads.values(), close)) >= _WORTH_TELLING_S:
-                self.warn(forecast(len(rest) + 1, seconds))
-        yield key, reply
+        least_read = groups[max(loads, key=lambda documents: loads[documents].unread)]
+        asked = {key: (key, each) for many in (least_read, *groups.values()) for key, each in many}
+        stopwatch = Stopwatch(self.progress, self.settings.near_ratio)
+        for first in list(asked)[:_AHEAD]:
+            stopwatch.start()
+            [(key, reply)] = replies_to(
+                self.library, [asked.pop(first)], 1, options, stopwatch.step
+            )
+            if isinstance(reply, Answer):
+                stopwatch.stop(reply)
+            yield key, reply
+        if asked and (seconds := stopwatch.seconds_for(loads.values())) >= _WORTH_TELLING_S:
+            self.warn(forecast(len(asked) + _AHEAD, seconds))
+        rest = [each for many in groups.values() for each in many if each[0] in asked]
         yield from replies_to(self.library, rest, self.batch_size, options, self.progress)
 
     def _load(self, documents: Sequence[Document], questions: int) -> Load:
@@ -121,7 +128,7 @@ def _doubt(cell: Cell, answer: Answer, value: Value | None) -> str | None:
     if answer.status != "answered":
         return None
     if not answer.citations:
-        return "No quote supports this answer."
+        return UNQUOTED
     if value is None and cell.row.type != TEXT:
         return f"The answer does not give one clear value ({cell.row.type.name})."
     return "The answer was cut short." if answer.finish_reason == "length" else None

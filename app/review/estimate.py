@@ -1,9 +1,10 @@
-"""How long a review will take, judged by its first cell on this machine."""
+"""How long a review will take, judged by its first cells on this machine."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from time import monotonic
 
+from fovea.answers import Answer
 from fovea.progress import OnProgress, Progress
 
 FORECAST = "cells will take roughly"
@@ -24,13 +25,18 @@ class Load:
 
 
 class Stopwatch:
-    """Times one question. Its progress counts windows, and the answer is written after them."""
+    """Times single questions. Their progress counts windows, and an answer is written after it."""
 
-    def __init__(self, progress: OnProgress) -> None:
-        self._progress = progress
+    def __init__(self, progress: OnProgress, near_ratio: int) -> None:
+        self._progress, self._near_ratio = progress, near_ratio
+        self._windows, self._reading_s = 0, 0.0
+        self._answers_s: list[float] = []
+        self._per_question = 0  # windows that are read closely
+        self.start()
+
+    def start(self) -> None:
         self._latest: Progress | None = None
         self._since = monotonic()
-        self._windows, self._reading_s = 0, 0.0
 
     def step(self, progress: Progress) -> None:
         now, before = monotonic(), self._latest
@@ -40,17 +46,21 @@ class Stopwatch:
         self._latest, self._since = progress, now
         self._progress(progress)
 
-    def seconds_for(self, loads: Iterable[Load], per_question: int) -> float:
-        """Call this as soon as the answer has come."""
-        answer_s = monotonic() - self._since
+    def stop(self, answer: Answer) -> None:
+        self._answers_s.append(monotonic() - self._since)
+        ratios = (window.ratio for window in answer.memory.windows if window.ratio)
+        self._per_question = max(self._per_question, sum(r <= self._near_ratio for r in ratios))
+
+    def seconds_for(self, loads: Iterable[Load]) -> float:
+        answer_s = min(self._answers_s, default=0)
         window_s = self._reading_s / max(self._windows, 1)
-        return sum(x.questions * answer_s + x.to_read(per_question) * window_s for x in loads)
+        return sum(x.questions * answer_s + x.to_read(self._per_question) * window_s for x in loads)
 
 
 def forecast(cells: int, seconds: float) -> str:
     minutes = round(seconds / 60)
     span = f"{minutes} min" if minutes < 90 else f"{minutes / 60:.1f} h"
     return (
-        f"{cells:,} {FORECAST} {span}, judging by the first. Each is saved as it finishes, "
+        f"{cells:,} {FORECAST} {span}, at the pace so far. Each is saved as it finishes, "
         "so you can stop and go on later. A smaller model is quicker."
     )

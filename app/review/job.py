@@ -25,7 +25,7 @@ from fovea.review.plan import Cell, Plan, new_plan
 from fovea.review.questions import Questions
 from fovea.review.results import Review
 from fovea.review.resume import SUFFIX, ResumeFile
-from fovea.review.reviews import chosen_options, save_new
+from fovea.review.reviews import save_new
 from fovea.review.scopes import Finder, Warn, warn_of
 from fovea.review.storage import load_entries, load_plan, store_outcome, store_plan
 
@@ -181,13 +181,13 @@ class _Sitting:
         """Not before the first answer, so that a model that fails leaves the library as it was."""
         if self._laid_out or not (self._name or self._job.output):
             return
-        settings = self._answerer.settings
+        options = self._answerer.chosen
         if self._id:
             with self._store.editing(self._id) as editor:
                 store_plan(editor, self._plan)
-                editor.set_options(chosen_options(settings))
+                editor.set_options(options)
         else:
             name = self._name or Path(self._job.output or "").stem[:100].strip() or "Review"
-            self._id = save_new(self._store, name, bool(self._name), self._plan, settings)
+            self._id = save_new(self._store, name, bool(self._name), self._plan, options)
         self._resume.add_review(self._id)
         self._laid_out = True

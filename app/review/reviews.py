@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from fovea.answers import Documents, listed
+from fovea.cluster.work import chosen_options
 from fovea.ingest.store.reviews import ReviewStore, UnknownReviewError
 from fovea.progress import OnProgress, ignore_progress
 from fovea.review.host import Host
@@ -15,7 +16,6 @@ from fovea.review.questions import Questions
 from fovea.review.saved import SavedReview
 from fovea.review.scopes import Finder, Warn, ignore_warning, warn_of
 from fovea.review.storage import store_plan
-from fovea.settings import PER_QUESTION, Settings
 
 
 class Reviews:
@@ -47,24 +47,21 @@ class Reviews:
         **options: Any,
     ) -> SavedReview:
         """Save a new review, for its `run` to fill. Without a name, it is called after the day."""
-        settings = self._library.settings.override(**options)
+        options = chosen_options(self._library, options)
         rows = self.lists.read(questions, warn)
         finder = Finder.beside(questions, self._library, password, progress, warn)
         plan = new_plan(rows, listed(documents), each, finder)
         warn_of(plan.scopes, warn)
         today = f"{self.lists.name_for(rows) or 'Review'}, {datetime.now():%d %b %Y}"
-        id = save_new(self._store, name or today, bool(name), plan, settings)
+        id = save_new(self._store, name or today, bool(name), plan, options)
         return SavedReview(self._library, self._store, id)
 
 
-def save_new(store: ReviewStore, name: str, exactly: bool, plan: Plan, settings: Settings) -> str:
+def save_new(
+    store: ReviewStore, name: str, exactly: bool, plan: Plan, options: Mapping[str, Any]
+) -> str:
+    """It keeps its options, so that the cells that are added later are asked in the same way."""
     with store.creating(checked_name(name), exactly) as editor:
         store_plan(editor, plan)
-        editor.set_options(chosen_options(settings))
+        editor.set_options(options)
         return editor.id
-
-
-def chosen_options(settings: Settings) -> Mapping[str, Any]:
-    """A review keeps these, so that the cells that are added later are asked in the same way."""
-    defaults = Settings().values(*PER_QUESTION)
-    return {k: v for k, v in settings.values(*PER_QUESTION).items() if v != defaults[k]}

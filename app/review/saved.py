@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from fovea.answers import Documents, listed
+from fovea.cluster.work import chosen_options
 from fovea.errors import UsageError
 from fovea.ingest.store.reviews import ReviewStore, UnknownReviewError
 from fovea.progress import OnProgress, Progress, ignore_progress
@@ -23,7 +24,7 @@ from fovea.review.results import Review
 from fovea.review.scopes import Finder, Scope, Warn, called, ignore_warning, warn_of
 from fovea.review.storage import load_entries, load_plan, store_outcome, store_plan
 from fovea.review.table import ReviewRow, row_of
-from fovea.settings import Settings
+from fovea.settings import ModelOptions
 
 Again = Literal["doubtful", "all"]
 CellRef = ReviewRow | str  # a row, or its `cell`
@@ -66,6 +67,12 @@ class SavedReview:
     def name(self) -> str:
         with self._store.reading(self.id) as stored:
             return str(stored.head["name"])
+
+    @property
+    def revision(self) -> int:
+        """Rises with every change."""
+        with self._store.reading(self.id) as stored:
+            return int(stored.head["revision"])
 
     def rows(self) -> Review:
         """Every cell as it is now. Those that have not been asked yet are "pending"."""
@@ -234,7 +241,8 @@ def _with_model(library: Host, model: str | None) -> AbstractContextManager[Host
     if model is None:
         return nullcontext(library)
     kind: Callable[..., Host] = type(library)
-    return closing(kind(library.folder, **library.settings.values(Settings) | {"model": model}))
+    settings = library.settings.values(ModelOptions) | chosen_options(library, {})
+    return closing(kind(library.folder, **settings | {"model": model}))
 
 
 def _left(entries: Sequence[Entry], again: Again | None, asked: set[Cell]) -> dict[Cell, Entry]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, overload
 
+from fovea import wording
 from fovea.answers import Answer
 from fovea.review.entries import Check, Entry, Status
 from fovea.review.scopes import Scope
@@ -44,7 +45,7 @@ class ReviewRow:
     @property
     def warnings(self) -> list[str]:
         """What a reader should know before relying on the answer."""
-        return list(self.answer.warnings) if self.answer else []
+        return wording.warnings(self.answer) if self.answer else []
 
     def to_json(self) -> dict[str, Any]:
         """Every row has every field, so that the rows load as a table."""
@@ -58,6 +59,7 @@ class ReviewRow:
             "value_by",
             "model_value",
             "doubt",
+            "warnings",
             "cell",
         )
         check = self.check or Check()

@@ -148,8 +148,8 @@ def _style(row: ReviewRow) -> str:
 
 
 def _remark(row: ReviewRow) -> str:
-    """What the cell's colour means, in words."""
-    lines = [row.doubt]
+    """What the cell's colour means, in words, and its answer's warnings."""
+    lines = [row.doubt, *row.warnings]
     if check := row.check:
         lines += [check.verdict and f"{check.verdict.capitalize()} by a person.", check.note]
         if (
@@ -159,4 +159,4 @@ def _remark(row: ReviewRow) -> str:
             and row.status == "answered"
         ):
             lines.append(f"The model said: {row.answer.text}")
-    return str(fit("\n".join(filter(None, lines))))
+    return str(fit("\n".join(filter(None, dict.fromkeys(lines)))))

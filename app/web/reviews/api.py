@@ -1,5 +1,6 @@
 """The routes under /api/reviews."""
 
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +17,7 @@ from fovea.web.reviews.lists import Items, rows_of
 from fovea.web.reviews.runs import Order, Runs
 from fovea.web.service import Service
 
+_SUMMARIES = 256  # kept, since each is counted from all of a review's cells
 _MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "csv": "text/csv",
@@ -61,9 +63,13 @@ class Checking(BaseModel, extra="forbid"):
 def routes(service: Service, runs: Runs) -> APIRouter:
     router, reviews = APIRouter(prefix="/reviews"), service.library.reviews
 
+    @lru_cache(_SUMMARIES)
+    def summary(id: str, revision: int) -> dict[str, Any]:
+        return reviews.open(id).snapshot().to_json()
+
     def described(review: SavedReview) -> dict[str, Any]:
         run = runs.state(review.id)  # first, so that "idle" comes with the last of the cells
-        return review.snapshot().to_json() | {"run": run}
+        return summary(review.id, review.revision) | {"run": run}
 
     @router.get("")
     def list_reviews() -> list[dict[str, Any]]:
@@ -95,6 +101,7 @@ def routes(service: Service, runs: Runs) -> APIRouter:
         name = (review := reviews.open(id)).name
         runs.stop(review.id)
         review.delete()
+        summary.cache_clear()
         return {"deleted": name}
 
     @router.post("/{id}/add")

@@ -7,6 +7,7 @@ from typing import Any
 
 from fovea.progress import Progress
 from fovea.review import ANSWERING
+from fovea.review.estimate import FORECAST
 from fovea.review.saved import Again, SavedReview
 from fovea.web.failures import Refusal, reworded, sentence
 from fovea.web.meter import Meter
@@ -86,7 +87,7 @@ class Runs:
             "done": latest.done if latest else 0,
             "total": latest.total if latest else 0,
             "seconds_left": run.cells.seconds_left if run.thread else None,
-            "notes": [reworded(note) for note in run.notes],
+            "notes": [reworded(note) for note in run.notes if run.thread or FORECAST not in note],
             "error": run.error,
         }
 

@@ -8,6 +8,7 @@ from openpyxl import load_workbook
 from fovea import Answer
 from fovea.errors import UsageError
 from fovea.review.exports.grid import lay_out
+from fovea.wording import UNQUOTED
 from tests.app.review.samples import answered, review_of
 
 AWKWARD = [
@@ -57,7 +58,8 @@ def test_csv(review, tmp_path):
         *("1", "a.pdf", "Rent?", "€5", "answered", "The rent is due monthly.", "2", "ii")
     ]
     assert [row["status"] for row in rows] == ["answered", "error", "not_found", "answered"]
-    assert (rows[1]["error"], rows[3]["notes"]) == ("b.pdf is locked.", "Page 3 is a scan.")
+    assert rows[1]["error"] == "b.pdf is locked."
+    assert rows[3]["notes"].splitlines() == [UNQUOTED, "Page 3 is a scan."]
 
 
 def test_csv_holds_no_formula_but_keeps_numbers(awkward, tmp_path):
@@ -125,6 +127,15 @@ def test_a_long_list_of_questions_runs_down_the_side():
         ["a", "b"],
         ("3?", {0: 6, 1: 7}),
     )
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "html", "xlsx"])
+def test_confidence_and_warnings_are_in_every_format(tmp_path, suffix):
+    answer = Answer("Ten", "answered", notes=("A scan.",), finish_reason="length", confidence=0.37)
+    path = saved(review_of(("a.pdf", "Term?", answer)), tmp_path / f"out.{suffix}")
+    text = str([*load_workbook(path)["Evidence"].values]) if suffix == "xlsx" else path.read_text()
+    for said in ("37%" if suffix == "html" else "0.37", "A scan.", "length limit", "No sentence"):
+        assert said in text
 
 
 def test_saving_replaces_a_file_only_when_asked(review, tmp_path):

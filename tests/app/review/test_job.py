@@ -53,8 +53,8 @@ def test_work_is_grouped_by_document_and_batched(library, files, monkeypatch):
 
     monkeypatch.setattr(library, "ask_each", record)
     library.review(QUESTIONS[:3], files, each=True, batch_size=4, progress=steps.append)
-    (first, _), (rest, at_once) = calls
-    assert (rest, at_once) == ("aaabbbccc".replace(first, "", 1), 4)
+    (first, _), (second, _), rest = calls
+    assert rest == ("aaabbbccc".replace(first + second, ""), 4)
     assert [step.done for step in steps if step.task == ANSWERING] == list(range(10))
 
 
@@ -73,7 +73,7 @@ def test_each_needed_window_is_read_once_and_no_other(library, tmp_path, monkeyp
     assert len(read) < library.document(path).windows
 
 
-def test_a_long_review_tells_its_time_before_its_second_cell(library, files, monkeypatch):
+def test_a_long_review_tells_its_time_after_two_cells(library, files, monkeypatch):
     now, events = [0], []
 
     def ask_each(questions, progress, **options):
@@ -90,8 +90,8 @@ def test_a_long_review_tells_its_time_before_its_second_cell(library, files, mon
     monkeypatch.setattr(estimate, "monotonic", lambda: now[0])
     library.review(QUESTIONS[:2], files, each=True, warn=events.append)
     minutes = 6 + 2 * sum(document.windows for document in library.documents())
-    assert events[0] == "answer" and events[2:] == ["answer"] * 5
-    assert events[1].startswith(f"6 cells will take roughly {minutes} min")
+    assert events[:2] + events[3:] == ["answer"] * 6
+    assert events[2].startswith(f"6 cells will take roughly {minutes} min")
 
 
 def test_a_row_sees_only_the_document_that_it_names(library, files, tmp_path):

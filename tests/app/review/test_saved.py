@@ -17,7 +17,7 @@ import fovea
 from fovea.cli import app
 from fovea.errors import FoveaError, ModelError, UsageError
 from fovea.review import ANSWERING
-from tests.app.review.samples import scripted
+from tests.app.review.samples import answered, scripted
 
 TYPED = [
     {"id": "end", "question": "When does it end?", "type": "date"},
@@ -172,6 +172,22 @@ def test_doubtful_cells_are_asked_again_and_resuming_keeps_that(library, files, 
     assert "keeps its earlier answer" in heard[0]
     assert [row.value for row in library.review(**job)][1:4] == ["2031-04-03", 1250.5, 900]
     assert len(asked) == 2
+
+
+def test_another_model_answers_for_one_run_only(library, saved, monkeypatch):
+    models = []
+
+    def ask_each(self, questions, **options):
+        for index in range(len(questions)):
+            models.append(self.settings.model)
+            yield index, answered("3 April 2031, for $5")
+
+    monkeypatch.setattr(fovea.Library, "load", lambda self: self.settings.model)
+    monkeypatch.setattr(fovea.Library, "ask_each", ask_each)
+    assert saved.run(again="doubtful", model="large").checking["doubtful"] == 0
+    assert models == ["large"] * 2
+    assert values(saved)[:4] == ["2031-03-01", "2031-04-03", 1250.5, 5]
+    assert library.settings.model is None
 
 
 def test_exports_tell_a_persons_value_from_the_models(saved, tmp_path):
