@@ -56,7 +56,10 @@ def contents_lines(lines: Sequence[Line]) -> set[int]:
     found = {index for index, line in enumerate(lines) if has_leader(line.text)}
     entries = [_INDEX_ENTRY.fullmatch(line.text[:200]) is not None for line in lines]
     found.update(*(run for run in _runs(entries, gap=1) if len(run) >= 4 * _FEWEST_ENTRIES))
-    pages = [_PAGE_NUMBER.search(line.text[-12:]) for line in lines]
+    pages = [
+        _PAGE_NUMBER.search(line.text[-12:]) if len(line.text) < LONGEST_CAPTION else None
+        for line in lines
+    ]
     for run in _runs([page is not None for page in pages], gap=2):
         numbers = [(int(p[1] or 0), int(p[2])) for p in pages[run.start : run.stop] if p]
         rising = sum(a <= b for a, b in pairwise(numbers))

@@ -7,13 +7,18 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from fovea.ingest.records import Heading, Page
+from fovea.ingest.structure.blocks import CAPTIONS
 from fovea.ingest.structure.lines import Line, is_phrase, is_title_case
-from fovea.ingest.structure.numbering import Label, Rank, read_label
+from fovea.ingest.structure.numbering import DIVISIONS, Label, Rank, read_label
 
 _MARKUP = "#*_> \t"
 _RUN_IN = re.compile(r"""[“"]([^”"]{1,80})[”"]|(.{2,100}?)(?:[.:]\**(?:\s|$)| [-–—] )""")
+_REFERRING = "|".join(map(re.escape, [*DIVISIONS, *CAPTIONS, "paragraph", "version"]))
 # Text that was saved without its line breaks has clauses in the middle of a line.
-_MID_LINE = re.compile(r"""[.:;”"] {1,3}(?=(?:Section )?\d{1,2}\.(?:\d{1,2}\.?){0,3} +[A-Z“"])""")
+_MID_LINE = re.compile(
+    rf"""(?:[.:;”"\d\]]|\b(?!(?i:{_REFERRING})s? )[A-Z]\w{{2,20}})"""
+    r""" {1,3}(?=(?:Section )?\d{1,2}\.(?:\d{1,2}\.?){0,3} +[A-Z“"])"""
+)
 _FIRST_ITEM = re.compile(r"(?<=[.:] )\([a1]\) ")
 _NOT_A_TITLE = re.compile(r"[@=<>{}|\\]|://|/s/|: |^[\W\d]|^(?:Table|Fig\w*\.?) \w?\W?\d")
 _STATEMENT = re.compile(r" (?:is|are|shall|will|may|must|means) |\b[A-Z]\.[A-Z]$")
@@ -92,9 +97,12 @@ def _inferred(lines: Sequence[Line], skipped: Set[int]) -> Iterator[Mark]:
                     yield Mark(line.start + item.start(), index, first, _title(rest)[0], False)
         for gap in _MID_LINE.finditer(line.text):
             readings, rest = read_label(line.text[gap.end() : gap.end() + 200])
-            if readings and gap.start() > 4 and _is_expected(label := readings[0], last):
-                last[label.style] = label
-                yield Mark(line.start + gap.end(), index, label, _title(rest)[0], alone=False)
+            if readings and gap.end() > 6:
+                label, title = readings[0], _title(rest)[0]
+                first = bool(title) and label.style not in last and max(label.number) <= 2
+                if first or _is_expected(label, last):
+                    last[label.style] = label
+                    yield Mark(line.start + gap.end(), index, label, title, alone=False)
 
 
 def _title(rest: str) -> tuple[str, bool]:
@@ -141,8 +149,18 @@ def _is_plausible(label: Label, rest: str, alone: bool, last: dict[str, Label]) 
 
 def _is_expected(label: Label, last: dict[str, Label]) -> bool:
     if label.number[-1] == 1 and len(label.number) > 1:
-        return any(label.number[:-1] == earlier.number for earlier in last.values())
+        return any(
+            label.number[:-1] == each.number or _is_next(label, each) for each in last.values()
+        )
+    if label.style == "bare" and any(_is_next(label, each) for each in last.values()):
+        return True
     return label.style in last and label.follows(last[label.style])
+
+
+def _is_next(label: Label, earlier: Label) -> bool:
+    """Whether a label opens the chapter after another's, as 5 and 5.1 do after 4.7."""
+    decimal = earlier.rank == Rank.NUMBERED and len(earlier.number) > 1
+    return decimal and label.number in ((earlier.number[0] + 1,), (earlier.number[0] + 1, 1))
 
 
 def _runs_on(line: str) -> bool:

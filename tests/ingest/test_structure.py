@@ -52,6 +52,19 @@ def test_labels_nest_and_span_what_stands_under_them():
     assert (elements["Table 1"].kind, elements["Figure 1"].kind) == ("table", "figure")
 
 
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        (f"Agreed: 1. Term. {BODY} 2. Fees. {BODY} See Section 3. The end.", ["1", "2"]),
+        (f"1.1 {BODY} 1.2 {BODY} PAYMENT TERMS 2.1 {BODY}", ["1.1", "1.2", "2.1"]),
+        (f"1. PAY\n\n1.1 {BODY}\n\n2 LEAVE\n\n2.1 {BODY}", ["1", "1.1", "2", "2.1"]),
+        ("Sales rose from 2019 to 1. They fell by a factor of 2.1 Last year they held.", []),
+    ],
+)
+def test_clauses_are_found_without_line_breaks_or_even_numbering(text, labels):
+    assert [each.label for each in Structure(text).elements if each.label] == labels
+
+
 def test_a_row_stands_under_its_headings_caption_and_columns():
     context = Structure(TEXT).context(TEXT.index("Nuts"))
     assert context == "ARTICLE II PAYMENT > 2.1\nTable 1 Prices (in euros)\nItem | 2021 | 2022"

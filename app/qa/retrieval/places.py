@@ -160,10 +160,21 @@ def _labelled(structure: Structure, noun: str, number: str) -> list[Span]:
         return same
     if noun in _ANY_PROVISION:
         like = [span for own in by_noun if own in _ANY_PROVISION for span in by_noun[own]]
+        like = like or _subdivisions(structure, wanted)
     else:
         unnamed = noun in _ROWS or DIVISIONS.get(noun, Rank.ATTACHMENT) > Rank.ATTACHMENT
         like = by_noun.get("", []) if unnamed else []
     return _opening_lines(structure, noun, number) + like if noun in _ROWS or not like else like
+
+
+def _subdivisions(structure: Structure, number: tuple[int, ...]) -> list[Span]:
+    """Clauses 5.1 to 5.9 are section 5, even if its heading was not recognised."""
+    runs: list[Span] = []
+    for element in structure.elements:
+        if element.label[:1].isdigit() and numbers(element.label)[:-1] == number:
+            joins = runs and not structure.text[runs[-1].end : element.start].strip()
+            runs.append(Span(runs.pop().start if joins else element.start, element.end))
+    return runs
 
 
 def _noun(own: str, element: Element) -> str:
