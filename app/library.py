@@ -18,6 +18,7 @@ from fovea.models.memory import layout
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
 from fovea.qa import figures
+from fovea.qa.derived import Derived
 from fovea.qa.history import History
 from fovea.qa.parts import interleave
 from fovea.qa.pipeline import Pipeline
@@ -44,7 +45,7 @@ class Library:
 
     def __init__(self, folder: PathLike | None = None, **settings: Any) -> None:
         self.settings = Settings.from_environment(**settings)
-        self._store = Store(Path(folder) if folder else None, memory=layout)
+        self._store = Store(Path(folder) if folder else None, memory=Derived())
         self.given = frozenset(settings)  # The other settings follow the model and device.
         self._preference = Preference(self._store.folder)
         if not self.settings.endpoint:

@@ -8,6 +8,7 @@ from fovea.ingest.records import Page
 from fovea.ingest.store.store import Store
 from fovea.ingest.structure import Structure
 from fovea.models.runtime import reranker
+from fovea.qa.derived import Derived
 from fovea.qa.retrieval import embed, retrieve
 from fovea.qa.retrieval.places import references
 from fovea.serving.models import Models
@@ -96,7 +97,7 @@ class Synonyms:
 
 @pytest.fixture
 def store(tmp_path):
-    return Store(tmp_path / "library")
+    return Store(tmp_path / "library", memory=Derived())
 
 
 @pytest.fixture
@@ -153,6 +154,11 @@ def test_a_question_leads_to_the_place_that_it_names(question, openings):
     found = named(question, Structure(CONTRACT))
     assert len(found) == len(openings)
     assert all(map(str.startswith, found, openings)), found
+
+
+def test_clauses_make_up_a_section_that_has_no_heading():
+    structure = Structure("4.1 Pay on time.\n\n5.1 Lock up.\n\n5.2 Leave.\n\n6.1 Return.")
+    assert named("What is in section 5?", structure) == ["5.1 Lock up.\n\n5.2 Leave."]
 
 
 def test_a_page_is_found_by_its_printed_label_and_else_by_its_place():
@@ -258,6 +264,18 @@ def test_embeddings_are_kept_until_damaged_or_out_of_date(store, add):
     assert list(embed(store, [add(CONTRACT, stride=500)], ranker))
     store.remove(document)
     assert not path.exists()
+
+
+def test_embedding_resumes_and_an_edit_embeds_little_again(store, add, find):
+    document, ranker = add(CONTRACT), Synonyms()
+    steps = embed(store, [document], ranker)
+    next(steps), next(steps), steps.close()
+    before = ranker.embedded
+    assert next(embed(store, [document], ranker)).total == document.windows - before // 3
+    list(embed(store, [document], ranker))
+    edited = add(CONTRACT.replace("blue", "pink"))
+    assert 1 <= list(embed(store, [edited], ranker))[-1].total <= 2
+    assert "vacation" in find("Any breaks?", edited, ranker).passages[0].text
 
 
 def test_the_english_encoders_leave_other_languages_alone(store, add, find):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 
 from fovea.errors import UsageError
 from fovea.ingest.records import Document, Passage
@@ -111,7 +111,8 @@ def embed(
         stored = {document: Embeddings(store, document, ranker) for document in documents}
         missing = {document: each for document, each in stored.items() if each.vectors is None}
         if at_most is None or sum(document.windows for document in missing) <= at_most:
-            yield from chain.from_iterable(each.make() for each in missing.values())
+            for each in missing.values():
+                yield from each.make()
 
 
 def passage_at(store: Store, document: Document, index: int) -> Passage:
