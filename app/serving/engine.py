@@ -107,7 +107,7 @@ class Engine:
         for done, (memory, index, ratio) in enumerate(missing, start=1):
             with self.scheduler.turn(), self.within_memory():
                 if not memory.has(index, ratio):  # Another question may have needed it too.
-                    memory.condense([index], settings, must_keep=False)
+                    memory.read(index, ratio, settings)
             yield Progress("Reading passages", done, len(missing))
 
     @contextmanager

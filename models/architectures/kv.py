@@ -28,8 +28,8 @@ class KV:
     def to(self, device: torch.device, dtype: torch.dtype) -> "KV":
         return KV(self.keys.to(device, dtype), self.values.to(device, dtype))
 
-    def stored(self) -> "KV":
-        """Rounded to the 16 bits that reach the disk, in main memory."""
+    def halved(self) -> "KV":
+        """Rounded to 16 bits."""
         return KV(_halved(self.keys), _halved(self.values))
 
     @staticmethod
@@ -48,4 +48,4 @@ def _halved(tensor: Tensor) -> Tensor:
     if tensor.element_size() > 2:
         largest = torch.finfo(torch.float16).max
         tensor = tensor.clamp(-largest, largest).half()
-    return tensor.cpu().contiguous()
+    return tensor.contiguous()

@@ -4,15 +4,15 @@ import hashlib
 from array import array
 from collections import Counter
 from collections.abc import Sequence, Set
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 import torch
 
 from fovea.errors import LibraryError
 from fovea.models.architectures.kv import KV
+from fovea.models.memory.codec import Encoded, encode
 from fovea.models.memory.condensers import Condenser
 from fovea.models.memory.layout import Tier, layout_of
 from fovea.models.memory.store import KVStore
@@ -68,39 +68,44 @@ class DocumentMemory:
 
     def has(self, index: int, ratio: int) -> bool:
         """Whether a window is stored at this ratio, in either tier."""
-        return any(self.layout.path(t, self._keys[index], ratio).exists() for t in get_args(Tier))
+        return self._kv_store.has(self.layout, self._keys[index], ratio)
 
     def recall(self, index: int, ratio: int, settings: MemoryOptions) -> KV:
         kv = self._kv_store.get(self.layout, self._keys[index], ratio)
-        return self.condense([index], settings, must_keep=False)[0][ratio] if kv is None else kv
+        return self.read(index, ratio, settings) if kv is None else kv
+
+    def read(self, index: int, ratio: int, settings: MemoryOptions) -> KV:
+        """Condense a window that a question needs. It is answered even if the disk is full."""
+        [encoded], tier = self._condensed([index], settings), _tiers(settings)[ratio]
+        with suppress(LibraryError):
+            self._store(index, encoded, settings)
+        return self._kv_store.hold(self.layout, tier, self._keys[index], ratio, encoded[ratio])
 
     @property
     def is_sequential(self) -> bool:
         """Whether a window can be read only after the one before."""
         return self._condenser.recall > 0
 
-    @torch.no_grad()
-    def condense(
-        self, indices: Sequence[int], settings: MemoryOptions, *, must_keep: bool = True
-    ) -> list[dict[int, KV]]:
-        """Read windows together, and store them at every ratio that `settings` can ask for.
+    def condense(self, indices: Sequence[int], settings: MemoryOptions) -> None:
+        """Read windows together, and store them at every ratio that `settings` can ask for."""
+        for index, encoded in zip(indices, self._condensed(indices, settings), strict=True):
+            self._store(index, encoded, settings)
 
-        A question can be answered on a full disk, and so need not keep them.
-        """
-        tiers: dict[int, Tier] = {settings.low_ratio: "fine", settings.near_ratio: "fine"}
-        tiers |= dict.fromkeys(settings.coarse_ratios, "coarse")
-        earlier = self._earlier(indices[0], settings)
+    @torch.no_grad()
+    def _condensed(
+        self, indices: Sequence[int], settings: MemoryOptions
+    ) -> list[dict[int, Encoded]]:
+        tiers, earlier = _tiers(settings), self._earlier(indices[0], settings)
         room = self._room - sum(map(len, earlier))
         windows = [_within(room, self.windows[index]) for index in indices]
         read = self._condenser.condense(windows, tiers, earlier)
         # Rounding here, not at writing, is what makes a miss answer exactly as a hit does.
-        stored = [{ratio: kv.stored() for ratio, kv in window.items()} for window in read]
-        for index, window in zip(indices, stored, strict=True):
-            for ratio, tier in tiers.items():
-                with nullcontext() if must_keep else suppress(LibraryError):
-                    self._kv_store.put(self.layout, tier, self._keys[index], ratio, window[ratio])
+        return [{ratio: encode(kv, tiers[ratio]) for ratio, kv in each.items()} for each in read]
+
+    def _store(self, index: int, encoded: dict[int, Encoded], settings: MemoryOptions) -> None:
+        for ratio, tier in _tiers(settings).items():
+            self._kv_store.put(self.layout, tier, self._keys[index], ratio, encoded[ratio])
         self._record_keys()
-        return stored
 
     def _record_keys(self) -> None:
         with suppress(OSError):
@@ -115,6 +120,12 @@ class DocumentMemory:
             for missing in sorted(set(range(index)) - self.condensed(settings)):
                 self.condense([missing], settings)
         return [self.recall(before, MAX_RATIO, settings) for before in range(first, index)]
+
+
+def _tiers(settings: MemoryOptions) -> dict[int, Tier]:
+    """Every ratio that `settings` can ask for, and where it is kept."""
+    fine: dict[int, Tier] = {settings.low_ratio: "fine", settings.near_ratio: "fine"}
+    return fine | dict.fromkeys(settings.coarse_ratios, "coarse")
 
 
 def _within(room: int, window: Window) -> Window:

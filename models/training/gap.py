@@ -28,4 +28,4 @@ def losses_by_ratio(
 ) -> list[float]:
     """Memory is rounded as the disk would round it."""
     [condensed] = condenser.condense([window], ratios)
-    return [loss_behind(model, [condensed[ratio].stored()], following) for ratio in ratios]
+    return [loss_behind(model, [condensed[ratio].halved()], following) for ratio in ratios]

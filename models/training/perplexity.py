@@ -170,8 +170,8 @@ class Condensed(_Afresh):
         earlier = self._carried[max(0, len(self._carried) - condenser.recall) :]
         tokens, ratios = text.step_before(start + text.step), {self._ratio, MAX_RATIO}
         [condensed] = condenser.condense([Window(lead_in, tokens)], ratios, earlier)
-        self._carried = [*earlier, condensed[MAX_RATIO].stored()]
-        self._memory.append(condensed[self._ratio].stored())
+        self._carried = [*earlier, condensed[MAX_RATIO].halved()]
+        self._memory.append(condensed[self._ratio].halved())
         room = text.model.positions - len(text.model.prefix) - text.cache - 1
         while sum(map(len, self._memory)) > room:
             del self._memory[0]

@@ -8,7 +8,6 @@ import torch
 
 import fovea
 from fovea.errors import DocumentError, ModelError, UnknownDocumentError, UsageError
-from fovea.models.architectures.kv import KV
 from fovea.models.memory import store as kv_store
 from tests import tiny
 
@@ -83,6 +82,7 @@ def test_a_miss_in_the_fine_cache_answers_as_a_hit(library, lease):
     hit = library.ask(QUESTION, logprobs=True)
     [fine] = library.folder.rglob("fine")
     shutil.rmtree(fine)
+    library.close()
     assert trace(library.ask(QUESTION, logprobs=True)) == trace(hit)
 
 
@@ -90,8 +90,8 @@ def test_the_condensed_windows_reach_the_logits(library, lease):
     library.add(lease)
     before = library.ask(QUESTION, logprobs=True)
     for path in library.folder.rglob("coarse/*"):
-        kv = kv_store.read(path)
-        kv_store.write(path, KV(kv.keys.clone(), -kv.values))
+        tensors = kv_store.read(path)
+        kv_store.write(path, tensors | {"values": -tensors["values"]})
     library.close()
     assert trace(library.ask(QUESTION, logprobs=True)) != trace(before)
 

@@ -91,6 +91,7 @@ def test_every_condenser_gives_for_a_miss_what_it_stored(model, condenser, tmp_p
     memory = fill(remember(model, tmp_path, condenser))
     hit = memory.recall(1, 2, SETTINGS).to("cpu", torch.float32)
     shutil.rmtree(memory.layout.folder / "fine")
+    memory = remember(model, tmp_path, condenser)
     assert same(memory.recall(1, 2, SETTINGS).to("cpu", torch.float32), hit)
 
 

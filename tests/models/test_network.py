@@ -96,7 +96,7 @@ def test_positions_never_pass_the_limit():
 def test_every_tensor_follows_the_weights_to_another_device():
     """The meta device computes nothing, but refuses to mix with tensors left on the CPU."""
     model = tiny.language_model(device="meta")
-    stored = assembled(tiny.language_model(), [tiny.tokens(20)])[1].stored()
+    stored = assembled(tiny.language_model(), [tiny.tokens(20)])[1].halved()
     assert logits_behind(model, [model.prefix, stored], tiny.tokens(4)).is_meta
 
 
