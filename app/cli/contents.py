@@ -1,6 +1,7 @@
 """Commands that show what is in documents. None loads a model."""
 
 import os
+import textwrap
 from dataclasses import asdict, replace
 from typing import Annotated
 
@@ -17,9 +18,11 @@ from fovea.cli.options import (
     with_library,
 )
 from fovea.errors import UsageError
-from fovea.ingest.records import Document
+from fovea.ingest.records import Document, Element
 from fovea.pages import choose_pages, page_place
 from fovea.paths import expanded
+
+_OPENING = 60  # characters
 
 
 @with_library()
@@ -85,12 +88,21 @@ def outline(
     if json:
         say_json([asdict(element) for element in elements])
         return
-    pages = library.pages(found)
+    pages, whole = library.pages(found), library.text(found)
     for element in elements:
-        name = " ".join(f"{element.label} {element.title}".split()) or f"[{element.kind}]"
-        say(f"{'  ' * (element.level - 1)}{name}  {page_place(pages[element.page - 1])}")
+        indent, place = "  " * (element.level - 1), page_place(pages[element.page - 1])
+        say(f"{indent}{_name(element, whole)}  {place}")
     if not elements:
         warn(f"No headings, clauses, lists, tables or figures were found in {found.name}.")
+
+
+def _name(element: Element, text: str) -> str:
+    """Its title, or for want of one its first words."""
+    if element.title:
+        return " ".join(f"{element.label} {element.title}".split())
+    kind = "" if element.label else f"[{element.kind}] "
+    opening = text[element.start : min(element.end, element.start + 2 * _OPENING)]
+    return kind + textwrap.shorten(opening, _OPENING, placeholder=" ...")
 
 
 def _open(library: "fovea.Library", reference: str, password: str | None) -> Document:

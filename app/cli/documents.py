@@ -32,7 +32,7 @@ _OPTIONAL = (
 )
 
 
-@with_library(ModelOptions, MemoryOptions, shares_model=True)
+@with_library(ModelOptions, MemoryOptions, also=["rerank"], shares_model=True)
 def add(
     library: "fovea.Library",
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False)],

@@ -4,7 +4,7 @@ import functools
 import glob
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import Field, fields
 from pathlib import Path
@@ -67,17 +67,24 @@ _ResidentFlag = Annotated[
 
 
 def with_library(
-    *groups: type[Any], shares_model: bool = False, personal: bool = True, **fixed: Any
+    *groups: type[Any],
+    also: Collection[str] = (),
+    shares_model: bool = False,
+    personal: bool = True,
+    **fixed: Any,
 ) -> Callable[[Command], Command]:
     """Give a command --library and the flags of `groups`, and pass it the opened library first.
 
     The library is told only what the user chose, so that its defaults can follow the model.
-    Settings that are `fixed` get no flag. A command that `shares_model` leaves the model to a
-    resident process. One that is not `personal`, such as a measurement, takes only its library
-    and model from the configuration file.
+    Settings named in `also` get a flag, and those that are `fixed` get none. A command that
+    `shares_model` leaves the model to a resident process. One that is not `personal`, such as a
+    measurement, takes only its library and model from the configuration file.
     """
     headings = {
-        each: heading(group) for group in groups for each in fields(group) if each.name not in fixed
+        each: heading(group)
+        for group in ALL
+        for each in fields(group)
+        if (group in groups or each.name in also) and each.name not in fixed
     }
     configured = [each.name for each in headings if personal or each in fields(ModelOptions)]
     added = [_parameter("folder", _LibraryOption, None)]

@@ -80,6 +80,8 @@ class RemoteLibrary(Library):
         """None if the model must be loaded in this process after all."""
         if self._alone:
             return None
+        if self.settings.endpoint:
+            super().load()  # so that every command says where passages go, not the first alone
         wanted = identity(self.folder, self.settings)
         connection = client.place(call, wanted)
         if not connection:
@@ -106,7 +108,10 @@ def reside() -> NoReturn:
     logging.getLogger("fovea").handlers.clear()  # Callers show what is logged.
     # Importing torch and transformers makes millions of objects, none of them garbage.
     gc.set_threshold(200_000)
-    with Host(Library(folder, **settings), "resident") as host:
+    library = Library(folder, **settings)
+    if library.settings.endpoint:
+        library.load()  # before it has callers, who have been told where passages go
+    with Host(library, "resident") as host:
         sys.stderr = host.stderr(has_terminal)
         print("Listening.", flush=True)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

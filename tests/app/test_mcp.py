@@ -71,9 +71,8 @@ def test_over_stdio_it_only_reads_and_loads_no_model(shelf, tmp_path):
     assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
     assert not any(result.is_error for result in results)
     [passage] = results[1].structured_content["passages"]
-    assert (passage["document"], passage["page"]) == ("lease.pdf", 2) and "sixty" in passage[
-        "quote"
-    ]
+    assert (passage["document"], passage["page"]) == ("lease.pdf", 2)
+    assert "sixty" in passage["quote"]
     log = (tmp_path / "log").read_text()
     assert " mcp\n" in log and " torch\n" not in log
     assert contents(shelf.folder) == before

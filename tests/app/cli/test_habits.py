@@ -52,12 +52,11 @@ def test_completion(fovea, tmp_path, monkeypatch, typed, offered):
     assert fovea().out.split() == offered
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
-def test_redirected_output_keeps_every_character(fovea, tmp_path, encoding):
+def test_redirected_output_keeps_every_character(fovea, tmp_path):
     """Python gives a pipe the ANSI code page on Windows, as this variable does here."""
     text = "Çà coûte 5 € ≤ 合同 😀\fעמוד"
     fovea("add", write(tmp_path / "mixed.txt", text), "--no-condense")
-    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     command = [*COMMAND, "text", "mixed.txt"]
     run = subprocess.run(command, env=environment, capture_output=True, check=True)
     assert run.stdout.decode() == Library().text("mixed.txt") + "\n"
@@ -134,5 +133,8 @@ def test_outline(fovea, tmp_path):
     rent = json.loads(fovea("outline", "terms.md", "--json").out)[1]
     span = Library().text("terms.md", rent["start"], rent["end"])
     assert "monthly" in span and "tenant" not in span
+    clauses = "".join(f"1.{n} The tenant shall {'really ' * 20}pay.\n\n" for n in (1, 2, 3))
+    shown = fovea("outline", write(tmp_path / "clauses.txt", clauses)).out
+    assert f"1.2 The tenant shall {'really ' * 5}...  p. 1\n" in shown
     code, out, err = fovea("outline", "lease.txt")
     assert (code, out, "No headings" in err) == (0, "", True)

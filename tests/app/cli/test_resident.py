@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -52,7 +53,7 @@ def timeless(result):
 
 
 def test_results_and_exit_codes_are_the_same_either_way(fovea, residents, tiny_model, tmp_path):
-    common = "--model", tiny_model, "--max-tokens", 4, "--json"
+    common = "--model", tiny_model, "--no-rerank", "--max-tokens", 4, "--json"
     write(tmp_path / "later" / "deed.txt", "The garden belongs to the tenant.")
     codes, pids = set(), set()
     for arguments in (
@@ -73,7 +74,7 @@ def test_results_and_exit_codes_are_the_same_either_way(fovea, residents, tiny_m
 
     write(tmp_path / "note.txt", "The meter is in the hall.")
     command = [sys.executable, "-X", "importtime", "-m", "fovea"]
-    for arguments in (["add", "note.txt", *common[:2]], ["ask", "Where is the meter?", *common]):
+    for arguments in (["add", "note.txt", *common[:3]], ["ask", "Where is the meter?", *common]):
         run = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True)
         assert run.returncode == 0 and " torch\n" not in run.stderr
     assert all(row["condensed"] for row in json.loads(fovea("list", "--json").out))
@@ -90,6 +91,15 @@ def test_a_server_lends_its_model_but_not_its_defaults(fovea, residents, library
     assert not registry.entries()
     assert timeless(lent) == timeless(fovea(*asked, "--no-resident"))
     assert json.loads(lent.out)["timing"]["new_tokens"] > library.settings.max_tokens
+
+
+def test_every_command_says_once_where_passages_go(fovea, residents):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        server = "--endpoint", f"http://127.0.0.1:{deaf.getsockname()[1]}", "--model", "served"
+        asked = "ask", "What is the rent?", "lease.txt", "--no-rerank", *server
+        first, second, alone = fovea(*asked), fovea(*asked), fovea(*asked, "--no-resident")
+    assert first == second == alone and first.err.count("passages are sent to") == 1
 
 
 def test_it_is_private_and_can_be_shown_and_stopped(fovea, ask, residents):
@@ -175,11 +185,8 @@ def test_commands_typed_together_share_one_process(ask):
 
 
 def test_it_does_not_outlive_a_failed_or_abandoned_load(fovea, ask, residents):
-    assert fovea("ask", "Why?", "--model", "broken") == (
-        1,
-        "",
-        "Error: broken could not be loaded.\n",
-    )
+    failed = fovea("ask", "Why?", "--model", "broken")
+    assert failed == (1, "", "Error: broken could not be loaded.\n")
     eventually(lambda: not residents())
     with remote.RemoteLibrary(None, 60, model="slow")._place(Call("load")) as connection:
         assert connection.recv().text == "Downloading"
@@ -214,9 +221,6 @@ def test_the_command_answers_by_itself(fovea, ask, tmp_path, monkeypatch, how):
 
 
 def test_bad_input_starts_nothing(fovea, residents):
-    assert [fovea("ask", *given).code for given in (["Why?"], [" "], ["Why?", "a.pdf"])] == [
-        1,
-        2,
-        1,
-    ]
+    codes = [fovea("ask", *given).code for given in (["Why?"], [" "], ["Why?", "a.pdf"])]
+    assert codes == [1, 2, 1]
     assert not registry.entries()
