@@ -20,15 +20,17 @@ def reply_to(prompt: str, instructions: str) -> str | None:
     if not closed:
         return None
     asked = [" ".join(question.split()) for question in _ASKED.findall(history)]
+    task, title = before + after, _shortened(asked[0]) if asked else "Fovea"
     replies: dict[str, Any] = {  # by the key that the prompt wants its JSON to have
-        "title": _shortened(asked[0]) if asked else "Fovea",
+        "title": title,
         "tags": ["Documents"],
         "follow_ups": [],
         "queries": [],
         "text": "",
         "prompt": "",
     }
-    return json.dumps({key: each for key, each in replies.items() if f'"{key}"' in before + after})
+    wanted = {key: each for key, each in replies.items() if f'"{key}"' in task}
+    return title if not wanted and "title" in task.lower() else json.dumps(wanted)
 
 
 def _shortened(question: str) -> str:

@@ -78,7 +78,7 @@ class Chat(BaseModel):
         longest = max(self.max_completion_tokens or self.max_tokens or 0, 0)
         chosen = {
             "history": [
-                (asked.text, wording.without_appendix(reply.text))
+                (asked.text, wording.text_of(reply.text))
                 for asked, reply in pairwise(earlier)
                 if (asked.role, reply.role) == ("user", "assistant")
             ],
@@ -107,6 +107,7 @@ class _Completion:
 
     def __init__(self, chat: Chat) -> None:
         self._counts = chat.stream_options and chat.stream_options.include_usage
+        self._pieces: list[str] = []
         self._head = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",
             "created": int(time.time()),
@@ -114,7 +115,7 @@ class _Completion:
         }
 
     def whole(self, answer: Answer) -> dict[str, Any]:
-        message = {"role": "assistant", "content": answer.text + wording.appendix(answer)}
+        message = {"role": "assistant", "content": wording.message(answer)}
         return self._head | {
             "object": "chat.completion",
             "choices": [{"index": 0, "message": message, **_ending(answer)}],
@@ -123,13 +124,18 @@ class _Completion:
         }
 
     def chunks(self, event: Event) -> Iterator[dict[str, Any]]:
+        """A short answer comes in one piece. That waits to learn whether it is only a guess."""
         if isinstance(event, Retrieved):
             yield self._chunk({"role": "assistant", "content": ""})
         elif isinstance(event, str):
-            yield self._chunk({"content": event})
+            self._pieces.append(event)
+            if len(self._pieces) > 1:
+                first = self._pieces[0] if len(self._pieces) == 2 else ""
+                yield self._chunk({"content": first + event})
         else:
-            if appendix := wording.appendix(event):
-                yield self._chunk({"content": appendix})
+            is_sent = len(self._pieces) > 1
+            if rest := wording.appendix(event) if is_sent else wording.message(event):
+                yield self._chunk({"content": rest})
             yield self._chunk({}, **_ending(event)) | {"fovea": event.to_json()}
             if self._counts:
                 yield self._chunk({}) | {"choices": [], "usage": _usage(event)}

@@ -2,49 +2,48 @@
 
 from collections.abc import Iterable
 
+from fovea import wording
 from fovea.answers import Answer, Citation
 from fovea.web.failures import reworded
+from fovea.wording import GUESS, NEAREST, UNSURE, certainty
 
-_UNQUOTED = "No sentence in the documents supports this. Treat it with care."
-_SOURCES, _NEAREST, _NOTES = _HEADINGS = (
-    "\n\nSources:\n",
-    "\n\nNearest passages, which may not bear on it:\n",
-    "\n\nNotes:\n",
-)
-
-
-def certainty(answer: Answer) -> str:
-    """Such as "Fairly sure: about 7 in 10 such answers are right."; empty if it is not known."""
-    if answer.certainty is None or answer.confidence is None:
-        return ""
-    tenths = min(max(int(10 * answer.confidence), 1), 9)
-    verb = "is" if tenths == 1 else "are"
-    return f"{answer.certainty.capitalize()}: about {tenths} in 10 such answers {verb} right."
+_SOURCES, _NEAREST, _NOTES = _HEADINGS = "\n\nSources:\n", f"\n\n{NEAREST}\n", "\n\nNotes:\n"
+_GUESS = f"\n\n{GUESS} "
 
 
 def warnings(answer: Answer) -> list[str]:
-    unquoted = answer.status == "answered" and not answer.citations
-    return [_UNQUOTED] * unquoted + [reworded(warning) for warning in answer.warnings]
+    return [reworded(warning) for warning in wording.warnings(answer)]
+
+
+def message(answer: Answer) -> str:
+    """The answer and all that goes with it, as plain text. An unsure one leads with passages."""
+    passages = _quoted(answer.citations + answer.nearest)
+    if answer.certainty != "unsure" or not passages:
+        return answer.text + appendix(answer)
+    return _listed(f"{UNSURE}\n", passages) + _GUESS + answer.text + _notes(answer)
 
 
 def appendix(answer: Answer) -> str:
-    """Plain text to follow the answer's own."""
-    parts = {
-        _SOURCES: _quoted(answer.citations),
-        _NEAREST: _quoted(answer.nearest),
-        _NOTES: [note for note in (certainty(answer), *warnings(answer)) if note],
-    }
-    return "".join(
-        heading + "\n".join(f"- {line}" for line in lines)
-        for heading, lines in parts.items()
-        if lines
-    )
+    """What follows a text that has already been sent."""
+    sources = _listed(_SOURCES, _quoted(answer.citations))
+    return sources + _listed(_NEAREST, _quoted(answer.nearest)) + _notes(answer)
 
 
-def without_appendix(reply: str) -> str:
+def text_of(message: str) -> str:
+    """The answer's own words, from a message that a client sends back as history."""
+    if message.startswith(UNSURE):
+        message = message.partition(_GUESS)[2]
     for heading in _HEADINGS:
-        reply = reply.partition(heading)[0]
-    return reply
+        message = message.partition(heading)[0]
+    return message
+
+
+def _notes(answer: Answer) -> str:
+    return _listed(_NOTES, [note for note in (certainty(answer), *warnings(answer)) if note])
+
+
+def _listed(heading: str, lines: list[str]) -> str:
+    return heading + "\n".join(f"- {line}" for line in lines) if lines else ""
 
 
 def _quoted(citations: Iterable[Citation]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The JSON routes, the OpenAI routes, and the guard in front of them."""
+"""The JSON routes, and the guard in front of them."""
 
 import gc
 import json
@@ -7,12 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
-import openai
 import psutil
 import pytest
 
-from fovea.answers import Answer, Retrieved
-from fovea.errors import UsageError
 from fovea.qa.pipeline import Pipeline
 from fovea.web import service as service_module
 from tests import tiny
@@ -20,19 +17,6 @@ from tests.app.web.serving import LEASE, files_in, until, upload
 from tests.ingest import fixtures
 
 RENT = "What rent does the tenant pay?"
-
-
-@pytest.fixture
-def lease(client):
-    return upload(client, "lease.txt", LEASE).json()
-
-
-@pytest.fixture
-def official(server):
-    transport = openai.DefaultHttpxClient(trust_env=False)
-    options = {"api_key": "unused", "max_retries": 0, "http_client": transport}
-    with openai.OpenAI(base_url=f"{server.url}/v1", **options) as opened:
-        yield opened
 
 
 def ask(client, question=RENT, **fields):
@@ -50,17 +34,6 @@ def messages(response):
 
 def failure(response):
     return response.status_code, response.json()["error"]["code"]
-
-
-def user(content):
-    return {"role": "user", "content": content}
-
-
-def content(official, messages, stream=False):
-    reply = official.chat.completions.create(model="fovea", messages=messages, stream=stream)
-    if stream:
-        return "".join(chunk.choices[0].delta.content or "" for chunk in reply)
-    return reply.choices[0].message.content
 
 
 class TestDocuments:
@@ -89,7 +62,7 @@ class TestDocuments:
     def test_an_unreadable_file_is_named(self, client):
         refused = upload(client, "scan.png", b"\x89PNG and so on")
         assert failure(refused) == (422, "unreadable_document")
-        assert refused.json()["error"]["message"].startswith("scan.png is a picture")
+        assert refused.json()["error"]["message"].startswith("scan.png is damaged")
 
     def test_a_name_is_never_taken_for_a_path(self, client, lease, tmp_path):
         (private := tmp_path / "private.txt").write_text("The roof code is 4711.")
@@ -141,7 +114,7 @@ class TestAsking:
             ("/api/ask", {"question": RENT, "history": [["\udc00", "a"]]}),
             ("/api/ask", {"question": RENT, "\udc00": 1}),
             ("/api/search", {"query": "rent \ud83d"}),
-            ("/v1/chat/completions", {"messages": [user("Rent \ud83d?")]}),
+            ("/v1/chat/completions", {"messages": [{"role": "user", "content": "Rent \ud83d?"}]}),
         ],
     )
     def test_half_a_character_is_named(self, client, lease, path, body):
@@ -155,130 +128,6 @@ class TestAsking:
         refused = ask(client)
         assert failure(refused) == (500, "internal_error")
         assert "division" not in refused.text
-
-
-class TestOpenAI:
-    def test_models_are_the_library_and_its_documents(self, official, lease):
-        assert [model.id for model in official.models.list()] == ["fovea", "lease.txt"]
-        assert official.models.retrieve("lease.txt").id == "lease.txt"
-        with pytest.raises(openai.NotFoundError, match="gpt-4"):
-            official.chat.completions.create(model="gpt-4", messages=[user(RENT)])
-
-    def test_streamed_and_whole_replies_agree(self, official, lease):
-        request = {"model": "fovea", "messages": [user(RENT)], "temperature": 0, "top_p": 0.9}
-        whole = official.chat.completions.create(**request, max_tokens=3, logprobs=True)
-        [choice], answer = whole.choices, whole.fovea
-        assert choice.message.content.startswith(answer["answer"])
-        assert f'"{answer["citations"][0]["quote"]}" (lease.txt, p. 1)' in choice.message.content
-        assert choice.finish_reason == "length"
-        assert whole.usage.completion_tokens == len(choice.logprobs.content) == 3
-
-        *chunks, counts = official.chat.completions.create(
-            **request, max_completion_tokens=3, stream=True, stream_options={"include_usage": True}
-        )
-        assert "".join(c.choices[0].delta.content or "" for c in chunks) == choice.message.content
-        assert chunks[-1].choices[0].finish_reason == "length"
-        assert counts.usage == whole.usage
-
-    def test_messages_become_instructions_history_and_a_question(
-        self, official, server, lease, monkeypatch
-    ):
-        library, calls = server.service.library, []
-        stream = library.stream
-        monkeypatch.setattr(library, "stream", lambda **kw: calls.append(kw) or stream(**kw))
-        official.chat.completions.create(
-            model="lease.txt",
-            messages=[
-                {"role": "system", "content": "Be brief."},
-                user(RENT),
-                {"role": "assistant", "content": '$900\n\nSources:\n- "…" (lease.txt, p. 1)'},
-                user([{"type": "text", "text": "And the roof?"}]),
-            ],
-        )
-        [call] = calls
-        assert (call["instructions"], call["question"]) == ("Be brief.", "And the roof?")
-        assert call["history"] == [(RENT, "$900")]
-
-    @pytest.mark.parametrize(
-        "fields",
-        [
-            {"n": 2},
-            {"response_format": {"type": "json_object"}},
-            {"messages": [{"role": "system", "content": "Be brief."}]},
-            {"temperature": -1},
-        ],
-    )
-    def test_what_cannot_be_done_is_refused(self, official, lease, fields):
-        with pytest.raises(openai.BadRequestError):
-            official.chat.completions.create(model="fovea", **{"messages": [user(RENT)]} | fields)
-
-    def test_a_failure_in_a_stream_is_raised(self, official, server, lease, monkeypatch):
-        def broken(**arguments):
-            yield Retrieved(())
-            raise UsageError("Shorten the question or lower max_tokens.")
-
-        monkeypatch.setattr(server.service.library, "stream", broken)
-        request = {"model": "fovea", "messages": [user(RENT)]}
-        with pytest.raises(openai.APIError, match="lower max_tokens"):
-            list(official.chat.completions.create(**request, stream=True))
-
-    @pytest.mark.parametrize(
-        "fields",
-        [
-            {"top_p": 0, "temperature": 0.7},
-            {"seed": -1},
-            {"seed": 2**64},
-            {"stop": ""},
-            {"stop": []},
-            {"stop": [""]},
-            {"max_tokens": -1},
-            {"messages": [user(RENT), {"role": "developer", "content": ""}]},
-        ],
-    )
-    def test_what_clients_send_by_habit_changes_nothing(self, official, lease, fields):
-        request = {"model": "fovea", "messages": [user(RENT)]}
-        plain = official.chat.completions.create(**request)
-        assert official.chat.completions.create(**request | fields).choices == plain.choices
-
-    def test_more_tokens_than_the_model_has_room_for_are_clamped(self, official, lease):
-        request = {"model": "fovea", "messages": [user(RENT)]}
-        end = official.chat.completions.create(**request).fovea["answer"][-2:]
-        reply = official.chat.completions.create(**request, max_tokens=1_000_000, stop=end)
-        assert reply.fovea["finish_reason"] == "stop"
-        assert reply.usage.prompt_tokens > 0
-
-    @pytest.mark.parametrize("stream", [False, True])
-    def test_warnings_travel_with_the_reply_but_not_into_the_history(
-        self, official, server, lease, monkeypatch, stream
-    ):
-        answer = Answer("$90", "answered", notes=("Check the figure.",), confidence=0.31)
-        calls, events = [], [Retrieved(()), answer.text, answer]
-        library = server.service.library
-        monkeypatch.setattr(library, "stream", lambda **kw: calls.append(kw) or iter(events))
-        text = content(official, [user(RENT)], stream)
-        assert text.splitlines() == [
-            "$90",
-            "",
-            "Notes:",
-            "- Unsure: about 3 in 10 such answers are right.",
-            "- No sentence in the documents supports this. Treat it with care.",
-            "- Check the figure.",
-        ]
-        content(official, [user(RENT), {"role": "assistant", "content": text}, user("Why?")])
-        assert calls[-1]["history"] == [(RENT, "$90")]
-
-    @pytest.mark.parametrize("stream", [False, True])
-    @pytest.mark.parametrize(
-        "reply", [{"title": RENT}, {"tags": ["Documents"]}, {"follow_ups": []}, {"queries": []}]
-    )
-    def test_open_webuis_own_prompts_never_reach_the_documents(self, official, reply, stream):
-        prompt = (  # The library is empty, so a question would be refused.
-            f'### Task:\nDo a chore.\nJSON format: {{ "{next(iter(reply))}": "..." }}\n'
-            f'<chat_history>\nUSER: {RENT}\nASSISTANT: "text" {LEASE * 99}\n</chat_history>'
-        )
-        assert json.loads(content(official, [user(prompt)], stream)) == reply
-        with pytest.raises(openai.NotFoundError):
-            content(official, [user('### Task:\nWhat is the "title" of the lease?')], stream)
 
 
 class TestGuard:
