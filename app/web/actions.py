@@ -52,6 +52,7 @@ class Actions:
             return ("transcript",) if is_stale else ()
         names = {document.name for document in gone}
         session.pinned = [pin for pin in session.pinned if pin[0] not in names]
+        session.unticked &= {document.id for document in documents}
         session.saved = None
         if session.viewing and session.viewing.document in gone:
             session.viewing = None

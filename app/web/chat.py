@@ -18,7 +18,8 @@ from fovea.web.failures import sentence
 from fovea.web.service import Service
 from fovea.web.session import Draft, SessionState
 
-_REDRAW_S = 0.08
+_REDRAW_S = 0.12
+_SILENT_S = 1  # Gradio learns only at a yield that the page has closed.
 _OPEN_CONVERSATIONS = 8  # Each holds its earlier turns as the model read them.
 
 
@@ -61,7 +62,7 @@ class Chat:
                         draft.passages = event.passages
                     else:
                         draft.text += event
-                    if time.monotonic() - drawn > _REDRAW_S:
+                    if time.monotonic() - drawn > (_REDRAW_S if event else _SILENT_S):
                         drawn = time.monotonic()
                         yield
         except Exception as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
+from fovea.answers import DocumentRef
 from fovea.errors import DocumentError, PasswordError, UsageError
 from fovea.ingest.records import Document, Element, Page
 from fovea.library import Library
@@ -14,6 +15,7 @@ from fovea.library import Library
 _PART = 6000  # characters shown at once; a book in a text file is a single page
 _REACH = 600  # how far a part runs on, to end with a line or a word
 _HEADING = 200  # most characters that a jump highlights
+_OPENING = 120  # characters
 _OUTLINE = 600  # most entries, unless the top level alone has more
 
 
@@ -44,6 +46,7 @@ class Sheet:
     part: int = 0
     parts: int = 1
     note: str = ""
+    figure: Picture | None = None  # beside a text, the one whose caption is quoted
     shown_from: int = 0  # the offset of the quote, or else of the first text in view
 
 
@@ -51,7 +54,8 @@ def sheet(library: Library, place: Place) -> Sheet:
     document = place.document
     page = library.pages(document)[min(max(place.page, 1), document.pages) - 1]
     if document.format != "pdf":
-        return _text(library, place, page)
+        shown = _text(library, place, page)
+        return replace(shown, figure=figure(library, document, shown.shown_from))
     start, end = max(place.start, page.start), min(place.end, page.end)
     quote = library.text(document, start, end) if start < end else ""
     try:
@@ -64,12 +68,28 @@ def sheet(library: Library, place: Place) -> Sheet:
     return replace(_text(library, place, page), note=note)
 
 
-def outline(library: Library, document: Document) -> list[Element]:
-    """The entries that have a name, down to the deepest level that keeps the list short."""
+def figure(library: Library, document: DocumentRef, offset: int) -> Picture | None:
+    """The figure whose caption holds this offset, or the page of a document that is a picture."""
+    png = library.figure_image(document, offset)
+    return _picture(png) if png else None
+
+
+def outline(library: Library, document: Document) -> list[tuple[Element, str]]:
+    """The entries that have a name, down to the deepest level that keeps the list short.
+
+    One that has only a number comes with its opening words.
+    """
+
+    def opening(entry: Element) -> str:
+        text = library.text(document, entry.start, min(entry.end, entry.start + _OPENING))
+        return " ".join(text.split()).removeprefix(entry.label).lstrip(".:) ")
+
     entries = [each for each in library.outline(document) if each.label or each.title]
     levels = sorted(each.level for each in entries)
     deepest = max(levels[_OUTLINE] - 1, levels[0]) if len(levels) > _OUTLINE else math.inf
-    return [each for each in entries if each.level <= deepest]
+    return [
+        (each, "" if each.title else opening(each)) for each in entries if each.level <= deepest
+    ]
 
 
 def heading_at(library: Library, document: Document, page: int, start: int) -> Place:

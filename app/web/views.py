@@ -68,7 +68,14 @@ class Views:
 
     def _transcript(self, session: SessionState) -> dict[str, Any]:
         counts = {document.name: document.windows for document in self._library.documents()}
-        return {"turns": self._turns(session), "counts": counts}
+        turns = self._turns(session)
+        figures = {
+            cited: viewer.figure(self._library, cited.document, cited.start)
+            for turn in turns
+            for cited in turn.answer.citations
+            if turn.answer.route.kind == "figure" and cited.document in counts
+        }
+        return {"turns": turns, "counts": counts, "figures": figures}
 
     def _turns(self, session: SessionState) -> list[Turn]:
         try:
