@@ -12,6 +12,18 @@ DESKTOP, PHONE = {"width": 1400, "height": 800}, {"width": 390, "height": 760}
 expect.set_options(timeout=1000 * PATIENCE_S)
 
 
+def start_afresh(page):
+    """Clear what the last test left, once its documents and conversations have been removed."""
+    page.set_viewport_size(DESKTOP)
+    page.keyboard.press("Escape")
+    page.get_by_label("Question", exact=True).fill("")
+    page.evaluate(
+        "document.querySelectorAll('[data-action=dismiss], [data-action=new]')"
+        ".forEach(each => each.click())"
+    )
+    expect(page.locator(".turn, .sheet, .document, .conversation, #notices p")).to_have_count(0)
+
+
 def drop(page, *paths):
     page.locator("#files input").set_input_files(paths)
 

@@ -7,7 +7,8 @@ import pytest
 
 from fovea.qa.pipeline import Pipeline
 from fovea.research.bench import web
-from tests.app.web.serving import PATIENCE_S, running, until
+from tests.app.web.browsing import DESKTOP, start_afresh
+from tests.app.web.serving import LEASE, PATIENCE_S, running, until, upload
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,11 @@ def client(server):
         yield opened
 
 
+@pytest.fixture
+def lease(client):
+    return upload(client, "lease.txt", LEASE).json()
+
+
 @pytest.fixture(scope="module")
 def browser():
     if not web.has_browser():
@@ -47,39 +53,57 @@ def browser():
 
 @pytest.fixture(scope="module")
 def context(browser):
-    opened = browser.new_context(viewport={"width": 1400, "height": 800})
+    opened = browser.new_context(viewport=DESKTOP)
     opened.set_default_timeout(1000 * PATIENCE_S)
     return opened
 
 
+@pytest.fixture(scope="module")
+def one_page(context):
+    """Loading the page is most of a test's time. A module that uses this hands it from test to
+    test, so a test that changes more than the library and the conversation must close it."""
+
+
 @pytest.fixture
-def page(context, server):
+def page(context, server, request):
     """Whatever a test does, the page asks only its own server, and nothing in it fails."""
-    opened, requests, faults = context.new_page(), [], []
-    opened.on("request", lambda request: requests.append(request.url))
-    opened.on("pageerror", faults.append)
-    opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    opened.on("dialog", lambda dialog: dialog.accept())
-    opened.goto(server.url)
+    opened, requests, faults = next(iter(context.pages), None) or context.new_page(), [], []
+    listeners = {
+        "request": lambda sent: requests.append(sent.url),
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "dialog": lambda dialog: dialog.accept(),
+    }
+    for event, listener in listeners.items():
+        opened.on(event, listener)
+    if opened.url.startswith(server.url):
+        start_afresh(opened)
+    else:
+        opened.goto(server.url)
     opened.wait_for_selector(".welcome")
+    failures = request.session.testsfailed
     yield opened
-    opened.close()
+    if "one_page" not in request.fixturenames or request.session.testsfailed > failures:
+        opened.close()
+    for event, listener in listeners.items():
+        opened.remove_listener(event, listener)
     assert [url for url in requests if not url.startswith((server.url + "/", "data:"))] == []
     assert faults == []
 
 
 @pytest.fixture
 def slow_model(monkeypatch):
-    """After its passages, an answer repeats one word until `finish` is set."""
+    """After its passages, an answer writes ten words and stalls until `finish` is set."""
     model = SimpleNamespace(finish=threading.Event(), steps=0)
     stream = Pipeline.stream
 
     def dawdle(*arguments, **options):
         events = stream(*arguments, **options)
         yield next(events)
+        words = iter(["word "] * 10)
         while not model.finish.wait(0.05):
             model.steps += 1
-            yield "word "
+            yield next(words, "")
         yield from events
 
     monkeypatch.setattr(Pipeline, "stream", dawdle)

@@ -19,7 +19,10 @@ from tests.app.web.browsing import PHONE, RENT, answer_with, ask, button, send
 from tests.app.web.serving import LEASE, until, upload
 
 ROOF = "Who repairs the roof?"
-pytestmark = pytest.mark.filterwarnings("ignore:::gradio.queueing")
+pytestmark = [
+    pytest.mark.usefixtures("one_page"),
+    pytest.mark.filterwarnings("ignore:::gradio.queueing"),
+]
 
 
 def test_suggested_questions_work_after_a_question(page):
@@ -44,6 +47,7 @@ def test_answers_go_on_behind_a_double_click_and_another_conversation(
     expect(page.locator(".turn")).to_have_count(0)
     send(page, ROOF)
     expect(page.locator(".writing h3")).to_have_text(ROOF)
+    expect(page.locator(".answering")).to_have_count(2)
     page.locator(".answering").get_by_text(RENT).click()
     expect(page.locator(".writing h3")).to_have_text(RENT)
 
@@ -112,7 +116,8 @@ def test_certainty_tables_lists_and_copying(page, client, monkeypatch):
     unsure.get_by_text("Copy with citation").click()
     page.get_by_label("Question").press("ControlOrMeta+V")
     expect(page.get_by_label("Question")).to_have_value(
-        '$9\n\nSources:\n- "Item | 2031\n  Rent | $900" (lease.txt, p. 1)\n\n'
+        "Fovea is unsure of the answer. These passages come closest:\n"
+        '- "Item | 2031\n  Rent | $900" (lease.txt, p. 1)\n\nIts best guess: $9\n\n'
         "Notes:\n- Unsure: about 2 in 10 such answers are right.\n- Check it."
     )
 

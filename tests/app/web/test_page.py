@@ -18,7 +18,10 @@ from tests.app.web.serving import LEASE, PATIENCE_S, files_in, running, until, u
 from tests.ingest import fixtures
 
 MARKER_PEN = (255, 226, 82)
-pytestmark = pytest.mark.filterwarnings("ignore:::gradio.queueing")
+pytestmark = [
+    pytest.mark.usefixtures("one_page"),
+    pytest.mark.filterwarnings("ignore:::gradio.queueing"),
+]
 
 
 def test_from_the_sample_to_a_highlighted_page_and_an_export(page):
@@ -58,7 +61,7 @@ def test_several_files_with_a_locked_and_a_bad_one(page, server, tmp_path):
     (picture := tmp_path / "scan.png").write_bytes(b"\x89PNG and so on")
     deed = fixtures.lock(fixtures.pdf(tmp_path / "deed.pdf", "The tenant keeps bees."), "sesame")
     drop(page, lease, picture, deed)
-    expect(page.locator("#notices")).to_contain_text("scan.png is a picture")
+    expect(page.locator("#notices")).to_contain_text("scan.png is damaged")
     expect(page.locator(".locked")).to_contain_text("deed.pdf is locked")
     page.get_by_placeholder("Password").fill("wrong")
     button(page, "Unlock").click()
@@ -95,6 +98,8 @@ def test_a_long_list_is_filtered_and_unticked(page, client):
     expect(page.locator("#shelf h2")).to_contain_text("0 of 12")
     send(page, RENT)
     expect(page.get_by_role("alert")).to_contain_text("Tick at least one")
+    page.get_by_placeholder("Filter by name").fill("")
+    expect(page.locator(".document")).to_have_count(12)
 
 
 def test_progress_unread_pages_and_printed_numbers(page, server, tmp_path, monkeypatch):
@@ -167,6 +172,7 @@ def test_pinning_a_window_and_changing_a_setting(page, client):
     second = ask(page, "When is the roof repaired?")
     expect(second.locator(".legend")).to_contain_text("2 sharp")
     expect(second.get_by_title(f"{window}: sharp")).to_be_visible()
+    page.close()
 
 
 def test_a_map_of_4000_windows_on_a_phone(page, client, monkeypatch):

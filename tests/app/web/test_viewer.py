@@ -1,17 +1,23 @@
 """Reading around a quote: turning pages, the outline, and enlarging."""
 
+import base64
 import random
 
 import pytest
 from playwright.sync_api import expect
 
-from fovea.web.viewer import Place, sheet
+from fovea.serving.models import Models
+from fovea.web.viewer import Place, outline, sheet
 from tests import tiny
-from tests.app.web.browsing import DESKTOP, PHONE, button
+from tests.app.test_figures import CAPTIONS, Eye, colour_of, report
+from tests.app.web.browsing import DESKTOP, PHONE, ask, button
 from tests.app.web.serving import upload
 from tests.ingest import fixtures
 
-pytestmark = pytest.mark.filterwarnings("ignore:::gradio.queueing")
+pytestmark = [
+    pytest.mark.usefixtures("one_page"),
+    pytest.mark.filterwarnings("ignore:::gradio.queueing"),
+]
 
 
 def cite(page, library, name, quote):
@@ -35,6 +41,14 @@ def test_the_parts_of_a_long_page_hold_all_of_it_and_any_quote_whole(library, tm
         assert shown.quote == text[start : start + 400]
 
 
+def test_a_clause_without_a_title_is_listed_with_its_opening_words(library, tmp_path):
+    clauses = "1.1 The tenant shall pay the rent monthly.", "1.2 The rent is reviewed each year."
+    (path := tmp_path / "lease.md").write_text("\n\n".join(["# 1 Rent", *clauses]))
+    entries = outline(library, library.add(path, condense=False))
+    shown = [f"{entry.label} {entry.title}{opening}" for entry, opening in entries]
+    assert shown == ["1 Rent", *clauses]
+
+
 def test_a_text_is_leafed_through_and_entered_by_its_outline(page, client, server):
     titles = ("Rent", "Repairs <b>", "Notices")
     chapters = (f"# {title}\n\n{tiny.prose(150, seed)}" for seed, title in enumerate(titles))
@@ -56,6 +70,7 @@ def test_a_text_is_leafed_through_and_entered_by_its_outline(page, client, serve
     expect(page.get_by_label("Outline")).to_be_hidden()
     page.get_by_role("tab", name="Review").click()
     expect(viewer).to_be_hidden()
+    page.get_by_role("tab", name="Ask").click()
 
 
 def test_an_enlarged_page_keeps_its_highlight_in_view(page, client, server, tmp_path):
@@ -80,3 +95,16 @@ def test_an_enlarged_page_keeps_its_highlight_in_view(page, client, server, tmp_
         expect(page.get_by_label("Go to page")).to_have_value("2")
         page.keyboard.press("Escape")
         expect(page.get_by_label("Source")).to_be_hidden()
+
+
+def test_an_answer_from_a_figure_shows_it(page, client, tmp_path, monkeypatch):
+    monkeypatch.setattr(Models, "vision", Eye())
+    monkeypatch.setattr("fovea.ingest.parsers.pdf.ocr.available", lambda: False)
+    upload(client, "mill.docx", report(tmp_path / "mill.docx").read_bytes())
+    turn = ask(page, "What does Figure 2 show?")
+    expect(turn.locator(".warning").first).to_contain_text("read from a picture")
+    turn.locator(".citation").click()
+    expect(page.locator("mark")).to_have_text(CAPTIONS[1])
+    for picture in (turn.locator(".citation img"), page.locator(".sheet .figure")):
+        expect(picture).to_be_in_viewport()
+        assert colour_of(base64.b64decode(picture.get_attribute("src").partition(",")[2])) == "blue"
