@@ -9,6 +9,7 @@ import _sqlite3
 import builtins
 import ctypes
 import errno
+import gc
 import io
 import multiprocessing
 import os
@@ -115,6 +116,7 @@ def in_child(action):
 
     def run():
         sys.dont_write_bytecode = True
+        gc.disable()  # A collection would copy every page of the parent.
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(1)  # Its pool of threads does not survive a fork.
         action()

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -18,13 +18,14 @@ from fovea.ingest.store.catalog import (
     Index,
     as_document,
     checksum,
+    printable,
     stored_content,
-    stored_text,
     stored_windows,
 )
 from fovea.ingest.store.database import Database, DiskFullError, Query, querying
 from fovea.ingest.store.files import File, holding, is_gone, locate
 from fovea.ingest.store.folders import Folders, label_of
+from fovea.ingest.structure import Structure
 from fovea.progress import OnProgress
 from fovea.settings import DEFAULT_LEAD_IN
 
@@ -67,27 +68,8 @@ class Intake:
         self._folders = Folders(database)
 
     def add(self, path: Path, options: Options, name: str | None = None) -> Outcome:
-        file = File.inspect(path, self._limits)
-        with self._database.reading() as query:
-            known = query("SELECT * FROM documents WHERE id = ?", file.id)
-            recorded = bool(known) and self._is_recorded(query, file, name)
-        content = None if known else self._read(path, options, name)
-        if known and _gains_from_rereading(as_document(known[0])):
-            with suppress(DocumentError):  # As for want of its password: the stored text serves.
-                content = self._read_again(file, options, name)
-        index = self._index(file.id, content, options.stride)
-        if recorded and not index:
-            return Outcome(path, "unchanged", as_document(known[0]))
-        if options.before_change:
-            options.before_change()
-        try:
-            outcome = self._write(file, name, content, index)
-        except DiskFullError:
-            if not (self._memory and self._memory.drop_fine(self._database.folder)):
-                raise
-            outcome = self._write(file, name, content, index)
-        # Nothing is written if another process removed the document since it was looked up.
-        return outcome or self.add(path, options, name)
+        with _within_memory(name or path.name):
+            return self._add(path, options, name)
 
     def original(self, document: Document) -> Path:
         with self._database.reading() as query:
@@ -101,7 +83,8 @@ class Intake:
     def reread(self, document: Document, options: Options) -> None:
         file = File.inspect(self.original(document), self._limits)
         content = self._read_again(file, options, document.name)
-        index = self._index(document.id, content, None)
+        with _within_memory(document.name):
+            index = self._index(document.id, content, None)
         with self._database.writing() as db:
             if index and Catalog(db).get(document.id):
                 self._revise(Catalog(db), querying(db.conn), document.id, index, content)
@@ -132,6 +115,29 @@ class Intake:
                 self._folders.of(document.id).drop_memory()
             return sum(Catalog(db).delete(document.id) for document in documents)
 
+    def _add(self, path: Path, options: Options, name: str | None) -> Outcome:
+        file = File.inspect(path, self._limits)
+        with self._database.reading() as query:
+            known = query("SELECT * FROM documents WHERE id = ?", file.id)
+            recorded = bool(known) and self._is_recorded(query, file, name)
+        content = None if known else self._read(path, options, name)
+        if known and _gains_from_rereading(as_document(known[0])):
+            with suppress(DocumentError):  # As for want of its password: the stored text serves.
+                content = self._read_again(file, options, name)
+        index = self._index(file.id, content, options.stride)
+        if recorded and not index:
+            return Outcome(path, "unchanged", as_document(known[0]))
+        if options.before_change:
+            options.before_change()
+        try:
+            outcome = self._write(file, name, content, index)
+        except DiskFullError:
+            if not (self._memory and self._memory.drop_fine(self._database.folder)):
+                raise
+            outcome = self._write(file, name, content, index)
+        # Nothing is written if another process removed the document since it was looked up.
+        return outcome or self._add(path, options, name)
+
     def _is_recorded(self, query: Query, file: File, name: str | None) -> bool:
         [document] = query("SELECT format, uploaded FROM documents WHERE id = ?", file.id)
         folder = self._folders.of(file.id)
@@ -161,15 +167,15 @@ class Intake:
         return content
 
     def _index(self, id: str, content: Content | None, stride: int | None) -> Index | None:
-        """None if there is nothing new to index. A text that is as it was keeps its windows."""
+        """None if there is nothing new to index. Windows whose memory still serves are kept."""
         with self._database.reading() as query:
-            known = query("SELECT stride, checksum FROM documents WHERE id = ?", id)
-            before, stored = known[0] if known else (DEFAULT_STRIDE, None)
+            known = query("SELECT stride FROM documents WHERE id = ?", id)
+            before = known[0]["stride"] if known else DEFAULT_STRIDE
             recut = stride not in (None, before)
             if not content and not (known and recut):
                 return None
             content = content or stored_content(query, id)
-            same = not recut and checksum(content.text) == stored
+            same = not recut and _reads_as_stored(query, id, content)
             windows = stored_windows(query, id) if same else None
         return Index.of(content, stride or before, windows)
 
@@ -188,9 +194,9 @@ class Intake:
                 self._revise(catalog, query, file.id, index, content)
             elif content and index:
                 catalog.insert(file.id, content, index)
-                if earlier and self._memory:
-                    origins = _origins(query, earlier, index)
-                    self._memory.inherit(self._folders.of(earlier).path, folder.path, origins)
+                if self._memory and (donor := earlier or _namesake(query, name)):
+                    origins = _origins(query, donor, content, index)
+                    self._memory.inherit(self._folders.of(donor).path, folder.path, origins)
             if name is None:
                 status = catalog.track(file.id, locate(file.path))
             else:
@@ -210,9 +216,19 @@ class Intake:
     def _revise(
         self, catalog: Catalog, query: Query, id: str, index: Index, content: Content | None
     ) -> None:
-        if content and content.text != stored_text(query, id):
+        if content and not _reads_as_stored(query, id, content):
             self._folders.of(id).drop_memory()
         catalog.revise(id, index, content)
+
+
+@contextmanager
+def _within_memory(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise DocumentError(
+            f"{name} needs more memory than is free. Close other programs, or split the file."
+        ) from error
 
 
 def needs_copy(format: str, uploaded: bool) -> bool:
@@ -220,18 +236,40 @@ def needs_copy(format: str, uploaded: bool) -> bool:
     return format == "pdf" or bool(uploaded)
 
 
-def _origins(query: Query, earlier: str, index: Index) -> list[int | None]:
-    """For each new window, the earlier version's window with the same text and lead-in."""
-    text, places = stored_text(query, earlier), defaultdict[bytes, deque[int]](deque)
-    for number, window in enumerate(stored_windows(query, earlier)):
-        places[_as_read(text, window)].append(number)
-    matches = (places[_as_read(index.text, window)] for window in index.windows)
+def _reads_as_stored(query: Query, id: str, content: Content) -> bool:
+    """Whether the model would be given the same. With the first parser it got no headings."""
+    known = query("SELECT checksum, parser FROM documents WHERE id = ?", id)
+    if not known or known[0]["checksum"] != checksum(content.text):
+        return False
+    return known[0]["parser"] > 1 or not _structure(content).elements
+
+
+def _structure(content: Content) -> Structure:
+    return Structure(content.text, content.outline, content.pages)
+
+
+def _namesake(query: Query, name: str | None) -> str | None:
+    """The document that an upload is likely to be a new version of."""
+    rows = query("SELECT id FROM documents WHERE name = ?", name and printable(name))
+    return rows[0]["id"] if rows else None
+
+
+def _origins(query: Query, earlier: str, content: Content, index: Index) -> list[int | None]:
+    """For each new window, the earlier version's window that the model read just the same."""
+    places = defaultdict[object, deque[int]](deque)
+    old = _as_read(stored_content(query, earlier), stored_windows(query, earlier))
+    for number, window in enumerate(old):
+        places[window].append(number)
+    matches = (places[window] for window in _as_read(content, index.windows))
     return [numbers.popleft() if numbers else None for numbers in matches]
 
 
-def _as_read(text: str, window: Span) -> bytes:
-    before = text[max(0, window.start - DEFAULT_LEAD_IN) : window.start].encode()
-    return before[-DEFAULT_LEAD_IN:] + b"\0" + text[window.start : window.end].encode()
+def _as_read(content: Content, windows: Sequence[Span]) -> Iterator[tuple[bytes, str]]:
+    """Each window's lead-in, and its text below its headings."""
+    structure = _structure(content)
+    for window in windows:
+        before = content.text[max(0, window.start - DEFAULT_LEAD_IN) : window.start]
+        yield before.encode()[-DEFAULT_LEAD_IN:], structure.in_context(window)
 
 
 def _gains_from_rereading(document: Document) -> bool:

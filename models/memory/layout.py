@@ -92,7 +92,9 @@ class KVLayout:
     def adopt(self, keys: Sequence[str]) -> None:
         """Take over what an earlier version of the document left under this recipe."""
         for other in layouts_in(self.folder.parents[1]):
-            if other.folder.name.endswith(_INHERITED) and self.share(other, set(keys)):
+            inherited = other.folder.name.endswith(_INHERITED)
+            # One that is empty was left by a takeover that was cut off.
+            if inherited and (self.share(other, set(keys)) or not any(other.files())):
                 shutil.rmtree(other.folder)
 
     def share(self, other: "KVLayout", keys: Set[str]) -> bool:

@@ -11,6 +11,7 @@ import random
 import shutil
 import sys
 from contextlib import suppress
+from functools import cache
 
 import pytest
 
@@ -18,6 +19,7 @@ import fovea
 from fovea.errors import LibraryError, UnknownDocumentError
 from fovea.ingest.store.store import Store
 from fovea.models.memory import store as kv_store
+from fovea.serving import engine
 from tests import faults, tiny
 from tests.ingest.shelf import SECRET, as_format_1, contents, run_sql, secret_pdf, traces, write
 
@@ -147,7 +149,7 @@ class Review(Work):
     def outcome(self):
         with (self.root / "out/a.csv").open(encoding="utf-8-sig") as file:
             rows = [(row["question"], row["answer"]) for row in csv.DictReader(file)]
-        return super().outcome(), rows, sorted((self.root / "out").iterdir())
+        return *super().outcome(), rows, sorted((self.root / "out").iterdir())
 
 
 @pytest.fixture(scope="module")
@@ -162,6 +164,11 @@ def stocked(tmp_path_factory, tiny_model):
         write(root / name, "Mine.")
     (root / "library/documents/link").symlink_to(root / "outside")
     return root, shutil.copytree(root, root.with_name("stocked"), symlinks=True)
+
+
+@pytest.fixture(autouse=True)
+def _one_model(monkeypatch):
+    monkeypatch.setattr(engine, "load", cache(engine.load))
 
 
 def restore(copy, root):
@@ -179,6 +186,7 @@ def test_a_fault_at_any_point(kind_of_work, stocked, tiny_model, tmp_path):
     work.prepare()
     start = shutil.copytree(root, tmp_path / "start", symlinks=True)
     before = work.documents()
+    work.open().load()  # once, for every child
     restore(start, root)
     points = range(faults.with_fault(work))
     after, finished = work.documents(), work.outcome()
@@ -193,7 +201,8 @@ def test_a_fault_at_any_point(kind_of_work, stocked, tiny_model, tmp_path):
             assert work.documents() in (before, after), where
             work()
             assert not (work.erases and traces(work.folder)), where
-            assert work.outcome() == finished, where
+            for part, expected in zip(work.outcome(), finished, strict=True):
+                assert part == expected, where
             assert all((root / name).read_text() == "Mine." for name in FOREIGN), where
             assert Store(work.folder).repair() == [], where
     print(f"{kind_of_work.__name__}: {tried} faults among {len(points)} points")

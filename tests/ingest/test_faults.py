@@ -1,11 +1,9 @@
-"""Kills, full disks and other processes: each document stays whole or absent."""
+"""Full disks, short memory and other processes: each document stays whole or absent."""
 
 import errno
-import itertools
 import multiprocessing
 import os
 import shutil
-import signal
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fovea.errors import LibraryError
-from fovea.ingest.store.catalog import Catalog
+from fovea.ingest.store.catalog import Catalog, Index
 from fovea.ingest.store.store import Store
-from tests.ingest.fixtures import pdf
 from tests.ingest.shelf import SECRET, contents, found, names, prose, secret_pdf, traces, write
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks a running interpreter")
@@ -43,81 +40,11 @@ def before_each_connection(prepare, patch=setattr):
     patch(sqlite3, "connect", prepared)
 
 
-def killed_at(step, action, store):
-    """Run `action`, and die before its `step`th change of a table or a file."""
-    steps = itertools.count()
-    changes = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE", "COMMIT", "VACUUM", "CREATE TABLE")
-
-    def advance(happens):
-        if happens and next(steps) == step:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    before_each_connection(
-        lambda connection: connection.set_trace_callback(
-            lambda sql: advance(sql.startswith(changes))
-        )
-    )
-    events = {"os.mkdir", "os.rename", "os.remove", "os.rmdir"}
-    sys.addaudithook(lambda event, _: advance(event in events))
-    action(store)
-
-
-def cut_off_at(size, action, store):
-    """Run `action`, and die in the first write past `size` bytes of any file, mid-commit or not."""
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    action(store)
-
-
 def state(store):
     return [
         (document, store.text(document), store.pages(document), bool(store.source(document)))
         for document in store.documents()
     ], found(store, f"{SECRET} marmalade boiler")
-
-
-@pytest.fixture(params=["first add", "edit", "remove"])
-def change(request, store, tmp_path):
-    """Fill the store, and give the change to interrupt."""
-    path = secret_pdf(tmp_path / "a.pdf")
-    if request.param != "first add":
-        store.add(write(tmp_path / "other.txt", prose(1, 20)))
-        write(store.folder_of(store.add(path)) / "memory" / "kv", SECRET)
-    if request.param == "remove":
-        return lambda store: store.remove(store.find("a.pdf"))
-    pdf(path, "Marmalade.")
-    return lambda store: store.add(path)
-
-
-@forks
-@pytest.mark.parametrize(("interrupt", "step"), [(killed_at, 1), (cut_off_at, 30_000)])
-def test_a_kill_at_any_point(store, tmp_path, change, interrupt, step):
-    def copy(name):
-        if store.folder.exists():
-            shutil.copytree(store.folder, tmp_path / name)
-        return Store(tmp_path / name)
-
-    finished = copy("finished")
-    change(finished)
-    before, after = state(store), state(finished)
-    for point in itertools.count(0, step):
-        victim = copy(f"victim{point}")
-        code = exit_code(start(interrupt, point, change, victim))
-        if code == 0:
-            break
-        assert code in (-signal.SIGKILL, -signal.SIGXFSZ)
-        assert state(victim) in (before, after)
-        if state(victim) == before:
-            change(victim)
-        assert not any("damaged" in finding.message for finding in victim.repair())
-        assert state(victim) == after
-        assert not traces(victim.folder)
-        assert len(contents(victim.folder)) == len(contents(finished.folder))
-        shutil.rmtree(victim.folder)
-    assert point > 5 * step
 
 
 def test_a_document_is_erased_while_its_memory_is_being_written(store, tmp_path, monkeypatch):
@@ -145,6 +72,21 @@ def test_a_disk_that_fills_under_the_database(store, tmp_path, monkeypatch):
         assert found(store, SECRET) == ["a.pdf"]
     assert contents(store.folder) == before
     assert store.add(large).name == "large.txt"
+
+
+@pytest.mark.parametrize(("owner", "step"), [(Index, "of"), (Catalog, "track")])
+def test_a_file_that_memory_cannot_hold_fails_alone(store, tmp_path, monkeypatch, owner, step):
+    real, faults = getattr(owner, step), [MemoryError]
+
+    def exhausted(*arguments):
+        if faults:
+            raise faults.pop()
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, step, exhausted)
+    failed, _ = store.sync([write(tmp_path / "a.txt", "Large."), write(tmp_path / "b.txt", "B.")])
+    assert "a.txt needs more memory than is free" in str(failed.error)
+    assert (names(store), store.repair()) == (["b.txt"], [])
 
 
 def test_a_disk_that_fills_under_the_copy_of_a_pdf(store, tmp_path, monkeypatch):

@@ -123,6 +123,13 @@ def test_a_text_that_reads_the_same_keeps_its_windows_and_memory(store, tmp_path
     assert store.windows(document) == windows and memory.exists()
 
 
+def test_memory_that_was_made_without_headings_goes_when_its_text_is_read_again(store, tmp_path):
+    path = write(tmp_path / "a.md", f"# Rent\n\n{prose(1)}")
+    memory = write(store.folder_of(store.add(path)) / "memory/kv", "KV")
+    as_format_1(store.folder)
+    assert not store.add(path).outdated and not memory.exists()
+
+
 def test_what_cannot_be_read_again_stays_as_it_was(store, tmp_path):
     locked = lock(pdf(tmp_path / "a.pdf", "Locked text."), "key")
     store.add(locked, password="key")
