@@ -22,6 +22,7 @@ from fovea.models.memory.layout import KVLayout, count_condensed, layouts_in
 from fovea.models.runtime import devices, hub, loading, notices
 from fovea.paths import expanded
 from fovea.progress import OnProgress, Progress
+from fovea.serving.models import Models
 from fovea.settings import Settings
 
 _LONGEST_WRITE_S = 5  # A partial file younger than this may be another process's work in hand.
@@ -40,6 +41,7 @@ class Machine:
     precision: str  # of the model's weights
     top_k: int  # what a question is given with this model and device, unless the user chooses
     budget: int
+    endpoint: str | None  # a server that answers in place of all this
     advice: list[str]  # on getting more from the machine
 
 
@@ -89,6 +91,8 @@ class Report:
             else "not installed (pip install '.[ocr]' in the Fovea folder)",
             "Configuration": _NEXT_LINE.join(self.configuration),
         }
+        if machine.endpoint:
+            rows |= {"Model": f"served at {machine.endpoint}, which is sent passages", "Plan": ""}
         if self.outdated:
             rows["Documents"] += f", {self.outdated:,} read by an older Fovea (--reread)"
         yield from (f"{label:<{_LABEL_WIDTH}}{value}" for label, value in rows.items() if value)
@@ -111,7 +115,8 @@ def examine(
     configuration: Sequence[str] = (),
 ) -> Report:
     """Repair what can be repaired, and report on the library as it then is."""
-    machine, store = _machine(settings), Store(folder)
+    store = Store(folder)
+    machine = _machine(settings if settings.endpoint else Models(store, settings).local)
     findings = store.repair(progress)
     if reread:
         findings += store.reread(progress, password)
@@ -223,6 +228,7 @@ def _machine(settings: Settings) -> Machine:
         precision=str(dtype).removeprefix("torch."),
         top_k=plan.top_k,
         budget=plan.budget,
+        endpoint=settings.endpoint,
         advice=list(notices.about(model, device, settings)),
     )
 

@@ -76,6 +76,14 @@ def test_the_plan_and_the_configured_defaults_are_shown(examine, tmp_path):
     assert "top_k = 7" in out and "capped at 3.0 GB" in out
 
 
+def test_the_model_that_a_question_would_get_is_shown(library, tiny_model, monkeypatch, capsys):
+    library.load()
+    command = ["doctor", "--library", library.folder]
+    assert f"Model          {tiny_model}\n" in run_fovea(command, monkeypatch, capsys).out
+    served = run_fovea([*command, "--endpoint", "http://127.0.0.1:9/v1"], monkeypatch, capsys).out
+    assert "served at http://127.0.0.1:9/v1" in served and "Plan" not in served
+
+
 def test_documents_that_an_older_parser_read_are_read_again(library, examine, tmp_path):
     locked = lock(pdf(tmp_path / "a.pdf", "Rent."), "key")
     library.add(locked, password="key", name="upload.pdf", condense=False), locked.unlink()
