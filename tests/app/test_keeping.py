@@ -7,7 +7,10 @@ import stat
 import pytest
 
 import fovea
+from fovea.doctor import examine
 from fovea.models.memory.document import DocumentMemory
+from fovea.progress import ignore_progress
+from fovea.web.background import Background
 from fovea.web.memory_map import by_document
 from tests import tiny
 from tests.ingest.shelf import run_sql, secret_pdf, write
@@ -77,6 +80,15 @@ def test_a_loaded_model_condenses_again_what_has_gone(library, tmp_path, lost):
     library.condense()
     assert library.condensed(document) == document.windows
     assert library.ask(QUESTION, logprobs=True).logprobs == expected
+
+
+def test_a_server_condenses_again_after_the_doctor_has_cleared_memory(library, tmp_path):
+    document = library.add(write(tmp_path / "lease.txt", tiny.prose(20)), condense=False)
+    background = Background(library)
+    for _ in range(2):
+        background._condense(background._next())
+        assert (library.condensed(document), background._next()) == (document.windows, None)
+        assert examine(library.folder, library.settings, True, ignore_progress).condensed == 0
 
 
 def test_a_saved_turn_stays_small_and_draws_the_same_map(library, tmp_path):
