@@ -24,7 +24,7 @@ def identity(library: Path, options: ModelOptions) -> str:
         [getattr(options, each.name) for each in fields(ModelOptions)],
         list(_stamps(options.local_weights.values(), "*")),
         sys.prefix,
-        list(_stamps(_packages(), "**/*.py")),
+        list(_stamps(_packages(), "**/*")),  # with the shipped weights
         Path(sysconfig.get_path("purelib")).stat().st_mtime_ns,  # Installing anything moves it.
         sorted(_environment().items()),
     )
@@ -53,6 +53,6 @@ def _packages() -> list[Path]:
 def _stamps(paths: Iterable[Path], pattern: str) -> Iterator[tuple[str, int, int]]:
     for path in paths:
         for file in sorted(path.glob(pattern)) if path.is_dir() else [path]:
-            if file.is_file():
+            if file.parent.name != "__pycache__" and file.is_file():
                 status = file.stat()
                 yield str(file), status.st_size, status.st_mtime_ns

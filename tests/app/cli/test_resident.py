@@ -17,6 +17,7 @@ import pytest
 
 from fovea import Library, Settings
 from fovea.cli import remote
+from fovea.serving.preference import Preference
 from fovea.serving.resident import client, registry
 from fovea.serving.resident.identity import identity, working_folder
 from fovea.serving.resident.protocol import Call
@@ -128,6 +129,12 @@ def test_a_mismatched_or_dead_process_is_replaced(ask, residents):
     assert [entry.pid for entry in registry.entries()] == [third] != [second]
 
 
+def test_it_is_replaced_once_the_library_has_another_model(ask):
+    first = ask()
+    Preference(Library().folder).choose(Settings(model="large"))
+    assert ask() != first and is_gone(first)
+
+
 def test_a_frozen_process_is_replaced(ask, monkeypatch):
     os.kill(frozen := ask(), signal.SIGSTOP)
     monkeypatch.setattr(client, "_PATIENCE_S", 0.2)
@@ -148,10 +155,11 @@ def test_identity_follows_every_model_option_and_its_files(tmp_path, monkeypatch
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7")
     seen.append(identity(tmp_path, settings))
     monkeypatch.setattr("fovea.serving.resident.identity._packages", lambda: [tmp_path])
-    for source in ("old", "newer"):
-        write(tmp_path / "qa" / "code.py", source)
+    for name, text in (("code.py", "old"), ("code.py", "newer"), ("reader.safetensors", "new")):
+        write(tmp_path / "qa" / name, text)
         seen.append(identity(tmp_path, settings))
     assert len(set(seen)) == len(seen)
+    write(tmp_path / "qa" / "__pycache__" / "code.pyc", "")
     assert identity(tmp_path, replace(settings, top_k=9)) == seen[-1]
 
 
