@@ -106,12 +106,17 @@ def lock(path, password, algorithm="AES-256"):
     return edit(path, lambda writer: writer.encrypt(password, "owner", algorithm=algorithm))
 
 
-def scan(text, turn=0, font=None):
-    """A page for `pdf` that is only a picture of some lines, turned by `turn` degrees."""
+def lettering(text, font=None):
+    """A picture of some lines."""
     picture = Image.new("L", (1000, 250), "white")
     font = font or ImageFont.load_default(36)
     ImageDraw.Draw(picture).multiline_text((60, 70), text, font=font, spacing=12)
-    picture = picture.rotate(turn, expand=True)
+    return picture
+
+
+def scan(text, turn=0, font=None):
+    """A page for `pdf` that is only a picture of some lines, turned by `turn` degrees."""
+    picture = lettering(text, font).rotate(turn, expand=True)
 
     def draw(canvas):
         size = picture.width / 2, picture.height / 2

@@ -8,7 +8,7 @@ from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from fovea.errors import DocumentError, PasswordError, UsageError
 from fovea.ingest.parsers.pdf import ocr
-from fovea.ingest.render import render_page
+from fovea.ingest.render import render_figure, render_page
 from tests.ingest.fixtures import edit, lock, pdf, read, scan, write
 
 LINES = ["Rent is due monthly. Notice of termi-", "nation takes sixty days.", "Keys cost $40."]
@@ -89,3 +89,27 @@ def test_files_that_cannot_be_drawn(lease, tmp_path):
         render_page(write(tmp_path / "bad.pdf", "%PDF-1.7"), 1, "")
     with pytest.raises(PasswordError, match="never stored"):
         render_page(lock(lease, "secret"), 1, "")
+
+
+@pytest.mark.parametrize("turn", [0, 90])
+@pytest.mark.parametrize(("caption", "colour"), [("Figure 1: Sales", 0), ("Figure 2: Costs", 2)])
+def test_a_figure_is_cut_out_upright_by_its_caption(tmp_path, caption, colour, turn):
+    def page(canvas):
+        for y, title, fill in ((560, "Figure 1: Sales", "red"), (330, "Figure 2: Costs", "blue")):
+            canvas.setFillColor("black")
+            canvas.drawString(100, y - 20, title)
+            canvas.line(100, y, 400, y)
+            canvas.setFillColor(fill)
+            for bar in range(4):
+                canvas.rect(110 + 70 * bar, y, 40, 40 + 30 * bar, stroke=0, fill=1)
+
+    path = edit(pdf(tmp_path / "file.pdf", page), lambda writer: writer.pages[0].rotate(turn))
+    figure = Image.open(BytesIO(render_figure(path, 1, caption)))
+    pure = {pixel for _, pixel in figure.getcolors(9999) if sorted(pixel) == [0, 0, 255]}
+    assert [pixel.index(255) for pixel in pure] == [colour]
+    assert figure.width / figure.height == pytest.approx(310 / 160, rel=0.05)
+
+
+def test_without_a_figure_the_whole_page_is_given(tmp_path):
+    path = pdf(tmp_path / "file.pdf", "Figure 1: Sales")
+    assert render_figure(path, 1, "Figure 1: Sales") == render_figure(path, 1, "No such caption")

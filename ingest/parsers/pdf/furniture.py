@@ -155,7 +155,7 @@ def _page_numbers(rows: list[list[_Row]]) -> list[_Number | None]:
             if support[number.offset] > 3
             or any(o.offset == number.offset and o.row.is_where(number.row) for o in others)
         ]
-        best = max(confirmed, key=lambda number: support[number.offset], default=None)
+        best = max(confirmed, key=lambda n: (support[n.offset], -len(n.rest)), default=None)
         if best and support[best.offset] > _LONG_RUN:
             best = replace(best, sure=True)
         found.append(None if best and not best.sure and _is_year(best.printed) else best)

@@ -1,9 +1,10 @@
 """The text in pictures: those on a PDF's page, and single ones for the parser of any format."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pypdfium2 as pdfium
 from PIL import Image, ImageChops, ImageOps
@@ -30,6 +31,8 @@ _NARROWEST, _LOWEST = 72, 9  # points; an icon or a rule holds no words
 _SCALE = 2.5  # pixels to the point: 180 dpi
 _PIXELS = 2000  # along the longer side, at most
 _EDGE = [0] * 40 + [255] * 216  # by the step in grey from one pixel to the next
+_TICK = re.compile(r"[$€£]?-?\d[\d,]*(?:\.\d+)?[%kKM]?")
+_TICKS = 4  # on an axis, at least
 _STROKES, _LETTER_HEIGHT = 14, 6  # edges across a short word, and the pixels that it is high
 
 
@@ -95,7 +98,28 @@ def _of_a_picture(warning: str) -> str:
 
 
 def _text(surface: Surface) -> str:
+    if _has_an_axis(surface.pieces):  # Its labels stand in rows and columns, but are no table.
+        labels = dict.fromkeys(piece.text for piece in surface.pieces)
+        return f"[Labels of a chart: {'; '.join(labels)}]"
     return "\n\n".join(part.text for part in paragraphs(arrange(surface)))
+
+
+def _has_an_axis(pieces: list[Piece]) -> bool:
+    """Whether figures with nothing to their left fall in equal steps, one under another."""
+    figures = [piece for piece in pieces if _TICK.fullmatch(piece.text)]
+    for top in figures:
+        column = [piece for piece in figures if piece.y >= top.y and piece.overlaps(top)][:_TICKS]
+        values = [float(re.sub(r"[^\d.-]", "", piece.text)) for piece in column]
+        steps = {round(above - below, 6) for above, below in pairwise(values)}
+        if len(column) == _TICKS and len(steps) == 1 and min(steps) > 0 and not _are_years(values):
+            labelled = (any(p.level_with(c) and p.right < c.left for p in pieces) for c in column)
+            if not all(labelled):
+                return True
+    return False
+
+
+def _are_years(values: list[float]) -> bool:
+    return all(1900 < value < 2100 for value in values)
 
 
 def _set_on(page: Surface, found: Surface, inset: Inset, upright: bool) -> None:

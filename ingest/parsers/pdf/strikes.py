@@ -55,7 +55,7 @@ def _crossings(drawing: Drawing, along: int) -> Iterator[tuple[Text, Box]]:
         height, length = box[across + 2] - box[across], box[along + 2] - box[along]
         if height > 4 * length or (along and height > 2 * length):
             continue
-        low, high = box[across] - 0.1 * height, box[across + 2] + (2 if height < 3 else 0)
+        low, high = box[across] + 0.18 * height, box[across + 2] + (2 if height < 3 else 0)
         for rule in rules[bisect_left(places, low) : bisect_right(places, high)]:
             if rule[along] < box[along + 2] and box[along] - height < rule[along + 2]:
                 yield text, rule

@@ -16,6 +16,7 @@ from fovea.ingest.parsers.pdf.characters import Characters
 from fovea.ingest.parsers.pdf.document import draw
 from fovea.ingest.parsers.pdf.drawing import (
     PAPER,
+    Colour,
     Drawing,
     Patch,
     Text,
@@ -108,19 +109,23 @@ def _suspects(page: pdfium.PdfPage, drawing: Drawing) -> Iterator[Text]:
     for patch in drawing.patches[-_MOST_PATCHES:]:
         for band in _bands(intersect(patch.box, paper)):
             bands[band].append(patch)
+    grounds = {PAPER, *(patch.colour for patch in drawing.patches if patch.colour)}
+    inks = {text.colour for text in drawing.texts}
+    risky = {ink for ink in inks if any(_is_like(ink, ground) for ground in grounds)}
     for text in drawing.texts:
         if text.invisible:
             continue
         left, bottom, right, top = text.box
         middle = (bottom + top) / 2
         core = (left + 1, middle, right - 1, middle)
-        met = [patch for patch in bands.get(int(middle // _BAND), ()) if overlap(patch.box, core)]
-        over = [patch for patch in met if patch.order > text.order]
+        near = bands.get(int(middle // _BAND), ())
+        over = [patch for patch in near if patch.order > text.order and overlap(patch.box, core)]
         if scan and any(patch.colour is None for patch in over):
             continue
         # A line that only runs over the paper's edge is kept whole.
         off = _is_cut(text, paper) if cropped else not overlap(text.box, paper)
-        if over or off or text.optional or _is_cut(text, text.clip) or _blends_in(text, met):
+        blends = text.colour in risky and _blends_in(text, [p for p in near if overlap(p.box, core)])
+        if over or off or blends or text.optional or _is_cut(text, text.clip):
             yield text
 
 
@@ -130,25 +135,25 @@ def _bands(box: Box) -> range:
 
 def _is_cut(text: Text, frame: Box) -> bool:
     left, bottom, right, top = text.box
+    if frame[0] <= left and frame[1] <= bottom and right <= frame[2] and top <= frame[3]:
+        return False
     slack = 0.4 * min(top - bottom, right - left)
     return max(frame[0] - left, frame[1] - bottom, right - frame[2], top - frame[3]) > slack
 
 
 def _blends_in(text: Text, under: list[Patch]) -> bool:
-    """Whether it has the colour of what lies beneath it, in any part."""
-    if text.colour[3] <= _FAINT:
-        return True
-    grounds = []
+    """Whether it has the colour of what lies beneath it, in any part. A picture may be blank."""
     for patch in reversed(under):
-        grounds.append(patch.colour or PAPER)
+        if _is_like(text.colour, patch.colour or PAPER):
+            return True
         if patch.box[0] <= text.box[0] + 1 and text.box[2] - 1 <= patch.box[2]:
-            break
-    else:
-        grounds.append(PAPER)
-    return any(
-        all(abs(a - b) <= _FAINT for a, b in zip(text.colour[:3], ground, strict=False))
-        for ground in grounds
-    )
+            return False
+    return _is_like(text.colour, PAPER)
+
+
+def _is_like(ink: Colour, ground: Colour) -> bool:
+    contrast = max(abs(a - b) for a, b in zip(ink[:3], ground[:3], strict=True))
+    return contrast * ink[3] / 255 <= _FAINT
 
 
 def _traces(page: pdfium.PdfPage, suspects: list[Text]) -> dict[int, Image]:

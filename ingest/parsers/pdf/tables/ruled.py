@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise, product
-from textwrap import shorten
 from typing import NamedTuple
 
 from fovea.ingest.parsers.pdf.pieces import FIGURE, Piece, rows
@@ -176,8 +175,8 @@ def _texts(cells: list[_Cell], band: int, lines: dict[_Cell, list[list[Piece]]])
     texts = []
     for cell, places in groupby(cells):
         text = text_of(_flat(lines.get(cell, [])))
-        brief = shorten(text, _LONGEST_REPEAT, placeholder=" …")
-        texts.append(text if cell.rows[0] == band else brief)
+        brief = cell.rows[0] < band and len(text) > _LONGEST_REPEAT
+        texts.append(text[:_LONGEST_REPEAT].rsplit(" ", 1)[0] + " …" if brief else text)
         texts += [text if len(text) <= _LONGEST_REPEAT else ""] * (len(list(places)) - 1)
     return texts
 
