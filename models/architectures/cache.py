@@ -33,6 +33,11 @@ class Geometry:
         return len(self.devices)
 
     @property
+    def group(self) -> int:
+        """How many heads share a kv head."""
+        return self.heads // self.kv_heads
+
+    @property
     def device(self) -> torch.device:
         """Where a pass starts and ends."""
         return self.rotary.frequencies.device
@@ -50,11 +55,17 @@ class KVCache:
     """
 
     def __init__(
-        self, geometry: Geometry, memory: Sequence[KV], room: int, bias: Tensor | None = None
+        self,
+        geometry: Geometry,
+        memory: Sequence[KV],
+        room: int,
+        bias: Tensor | None = None,
+        buffer: KV | None = None,
     ) -> None:
         """Place `memory` at positions from 0, with `room` for that many more slots.
 
         `bias` is added to the attention scores of the memory: [layers, kv_heads, slots].
+        A `buffer` is used in place of a new one.
         """
         self.geometry = geometry
         self.length = sum(map(len, memory))
@@ -65,7 +76,10 @@ class KVCache:
             keys = torch.stack([rotation(layer) if turns else layer for layer, turns in layers])
             values = whole.values  # Training writes nothing here.
         else:
-            keys, values = _laid_out(memory, rotation, room, geometry)
+            if buffer is None:
+                buffer = KV(*(_empty(geometry, self.length + room) for _ in range(2)))
+            _lay_out(memory, rotation, geometry, buffer)
+            keys, values = buffer.keys, buffer.values
         self.keys, self.values = self._spread(keys), self._spread(values)
         self.bias = None if bias is None else self._spread(F.pad(bias, (0, room)).to(keys))
 
@@ -113,9 +127,7 @@ class KVCache:
         if visible is None:
             return AttentionInput(self, positions, None)
         mask = torch.where(visible.to(geometry.device), 0, -torch.inf).to(geometry.dtype)
-        return AttentionInput(
-            self, positions, mask.repeat_interleave(geometry.heads // geometry.kv_heads, 0)
-        )
+        return AttentionInput(self, positions, mask.repeat_interleave(geometry.group, 0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,11 +146,10 @@ class AttentionInput:
         """How many slots attention runs over."""
         return self.context.length + len(self)
 
-    def write(self, buffer: Tensor, rows: Tensor) -> None:
-        buffer[:, self.context.length : self.reach] = rows
+    def advance(self) -> None:
+        self.context.length = self.reach
 
     def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        """Attend from rotated [heads, rows, head_dim], giving [rows, heads * head_dim]."""
         context, rows = self.context, len(self)
         old, seen = slice(context.length), slice(self.reach)
         # Heads that share a kv head become extra rows, so keys are read once and never repeated.
@@ -152,8 +163,8 @@ class AttentionInput:
             memory = all_keys[:, old], all_values[:, old]
             mixed = _attend_for_training(queries, memory, (keys, values), mask)
         else:
-            self.write(all_keys, keys)
-            self.write(all_values, values)
+            new = slice(context.length, self.reach)
+            all_keys[:, new], all_values[:, new] = keys, values
             mixed = F.scaled_dot_product_attention(
                 queries[None],
                 all_keys[None, :, seen],
@@ -164,21 +175,17 @@ class AttentionInput:
 
 
 @torch.no_grad()
-def _laid_out(
-    memory: Sequence[KV], rotation: Rotation, room: int, geometry: Geometry
-) -> tuple[Tensor, Tensor]:
-    length, start = len(rotation.cos), 0
-    shape = (geometry.layers, geometry.kv_heads, length + room, geometry.head_dim)
-    keys, values = _buffer(shape, geometry), _buffer(shape, geometry)
+def _lay_out(memory: Sequence[KV], rotation: Rotation, geometry: Geometry, buffer: KV) -> None:
+    end = 0
     for run in _gathered(memory):
-        slots = slice(start, start := start + len(run))
-        keys[:, :, slots], values[:, :, slots] = run.keys, run.values
-    for layer in compress(keys, geometry.rotated):  # One at a time stays in the CPU's cache.
-        rotation.turn_(layer[:, :length])
-    return keys, values
+        slots = slice(end, end := end + len(run))
+        buffer.keys[:, :, slots], buffer.values[:, :, slots] = run.keys, run.values
+    for layer in compress(buffer.keys, geometry.rotated):  # One at a time stays in a CPU's cache.
+        rotation.turn_(layer[:, :end])
 
 
-def _buffer(shape: tuple[int, ...], geometry: Geometry) -> Tensor:
+def _empty(geometry: Geometry, slots: int) -> Tensor:
+    shape = geometry.layers, geometry.kv_heads, slots, geometry.head_dim
     if geometry.device.type != "cpu":
         return torch.empty(shape, dtype=geometry.dtype, device=geometry.device)
     # numpy asks for huge pages and torch does not; faulting in small ones costs more than the copy.

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from fovea.models.architectures.cache import AttentionInput, Geometry, KVCache
+from fovea.models.architectures.cache import Geometry, KVCache
 from fovea.models.architectures.kv import KV
 from fovea.models.architectures.linear import Linear
 from fovea.models.architectures.rotary import Rotary, Rotation
@@ -27,6 +27,21 @@ class Adapter(Protocol):
     """Trained weights that change what the frozen projections give."""
 
     def adjust(self, layer: int, name: Projection, inputs: Tensor, outputs: Tensor) -> Tensor: ...
+
+
+class Attending(Protocol):
+    """Rows of a pass, and what they attend to."""
+
+    @property
+    def positions(self) -> Tensor: ...
+
+    def __len__(self) -> int: ...
+
+    def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Attend from rotated [heads, rows, head_dim], giving [rows, heads * head_dim]."""
+
+    def advance(self) -> None:
+        """Count the rows as part of their context."""
 
 
 class _Inputs(dict[Place, Tensor]):
@@ -124,15 +139,17 @@ class Network:
     def forward(
         self,
         hidden: Tensor,
-        feeds: Sequence[AttentionInput],
+        feeds: Sequence[Attending],
         adapter: Adapter | None = None,
         *,
         kv_only: bool = False,
+        keep_kv: bool = True,
     ) -> Pass:
         """Run embedded rows, which belong to `feeds` in order.
 
         Without gradients, each context grows by its rows. With them, contexts stay as they were.
         With `kv_only`, the last layer stops at its keys and values, and `hidden` means nothing.
+        Without `keep_kv`, only the contexts get them.
         """
         home, devices = self.geometry.device, self.geometry.devices
         rotation = self.geometry.rotary.at(torch.cat([feed.positions for feed in feeds]))
@@ -145,12 +162,12 @@ class Network:
             attending = () if kv_only and index == len(devices) - 1 else feeds
             rotate = rotations[device]
             hidden, key, value = run(index, hidden.to(device), attending, rotate, adapter)
-            # Copies, because a view would keep the layer's queries alive as well.
-            keys.append(key.to(home, copy=True))
-            values.append(value.to(home, copy=True))
+            if keep_kv:  # Copies, because a view would keep the layer's queries alive as well.
+                keys.append(key.to(home, copy=True))
+                values.append(value.to(home, copy=True))
         if not torch.is_grad_enabled():
             for feed in feeds:
-                feed.context.length += len(feed)
+                feed.advance()
         return Pass(hidden, keys, values)
 
     def hidden(self, tokens: Sequence[int], memory: Sequence[KV]) -> Tensor:
@@ -184,7 +201,7 @@ class Network:
         self,
         index: int,
         hidden: Tensor,
-        feeds: Sequence[AttentionInput],
+        feeds: Sequence[Attending],
         rotate: Rotation,
         adapter: Adapter | None,
     ) -> tuple[Tensor, Tensor, Tensor]:

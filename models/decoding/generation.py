@@ -29,7 +29,7 @@ class Completion:
     finish: Finish
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Step:
     """Tokens for the network to run, of which the last `scored` need logits."""
 

@@ -1,6 +1,7 @@
 """The decode loop that every way of asking goes through."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,13 +13,11 @@ from fovea.models.architectures.cache import KVCache
 from fovea.models.architectures.network import CHUNK, Adapter, Network
 from fovea.models.decoding.beams import BeamSearch
 from fovea.models.decoding.generation import Generation, Step
-from fovea.models.decoding.graphs import GraphRunner, record
+from fovea.models.decoding.graphs import GraphRunner, slots_for
 from fovea.models.decoding.prompt import Prompt
 from fovea.models.decoding.single import SingleGeneration
 from fovea.models.runtime.model import LanguageModel, PlainModel
 from fovea.settings import GenerationOptions
-
-_RECORD_AFTER = 12  # tokens
 
 
 class Decoder:
@@ -58,38 +57,41 @@ class _OwnPasses:
     def __init__(self, network: Network, adapter: Adapter | None) -> None:
         self._network, self._adapter = network, adapter
         self.caches: WeakKeyDictionary[Generation, KVCache] = WeakKeyDictionary()
-        self._graphs: WeakKeyDictionary[Generation, GraphRunner | None] = WeakKeyDictionary()
+
+    @cached_property
+    def _graphs(self) -> GraphRunner | None:
+        slots = slots_for(self._network.geometry)
+        return GraphRunner(self._network, self._adapter, slots) if slots else None
 
     def __call__(self, generations: Sequence[Generation]) -> Sequence[Tensor]:
-        network = self._network
         for generation in generations:
             if generation not in self.caches:
                 self.caches[generation] = self._assemble(generation)
         steps = [_next_step(generation, self.caches[generation]) for generation in generations]
-        if len(steps) == 1 and (replay := self._replay_for(generations[0], steps[0])):
-            return [replay(steps[0].tokens[0])]
-        rows = network.embed([token for step in steps for token in step.tokens])
-        hidden = network.forward(rows, [step.feed for step in steps], self._adapter).hidden
-        shares = zip(hidden.split([len(step.tokens) for step in steps]), steps, strict=True)
-        scored = torch.cat([share[len(share) - step.scored :] for share, step in shares])
-        logits = network.logits(scored) if len(scored) else scored
-        return torch.split(logits, [step.scored for step in steps])
+        hidden = self._hidden(steps)
+        scored = torch.cat([hidden[step][len(step.tokens) - step.scored :] for step in steps])
+        logits = self._network.logits(scored) if len(scored) else scored
+        return torch.split(logits.cpu(), [step.scored for step in steps])
 
-    def _replay_for(self, generation: Generation, step: Step) -> GraphRunner | None:
-        """A recorded pass, once a lone answer on one GPU is long enough to repay recording."""
-        context = step.feed.context
-        if len(step.tokens) > 1 or generation.settings.beams > 1:
-            return None
-        if (
-            generation not in self._graphs
-            and context.length - generation.prompt_slots >= _RECORD_AFTER
-        ):
-            self._graphs[generation] = record(self._network, context, self._adapter)
-        return self._graphs.get(generation)
+    def _hidden(self, steps: Sequence[Step]) -> dict[Step, Tensor]:
+        """Steps that have no lane, or are too long for a graph, travel without padding."""
+        hidden, network = {}, self._network
+        if self._graphs and (fixed := list(filter(self._graphs.takes, steps))):
+            hidden.update(zip(fixed, self._graphs(fixed), strict=True))
+        if rest := [step for step in steps if step not in hidden]:
+            rows = network.embed([token for step in rest for token in step.tokens])
+            feeds = [step.feed for step in rest]
+            rows = network.forward(rows, feeds, self._adapter, keep_kv=False).hidden
+            hidden.update(zip(rest, torch.split(rows, list(map(len, feeds))), strict=True))
+        return hidden
 
     def _assemble(self, generation: Generation) -> KVCache:
         prompt, settings = generation.prompt, generation.settings
         room = len(prompt.tokens) + settings.max_tokens
+        if self._graphs:  # A lane cannot grow, so it must hold beams that share nothing.
+            most = room + (settings.beams - 1) * settings.max_tokens
+            if cache := self._graphs.lanes.admit(prompt.memory, most, prompt.bias):
+                return cache
         return KVCache(self._network.geometry, prompt.memory, room, prompt.bias)
 
 

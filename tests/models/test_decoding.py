@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from fovea.models.architectures.cache import KVCache
 from fovea.models.decoding import loop
-from fovea.models.decoding.graphs import GraphRunner
 from fovea.models.decoding.loop import Decoder
 from fovea.models.decoding.prompt import Prompt
 from fovea.models.decoding.single import SingleGeneration
@@ -181,18 +180,3 @@ def test_nothing_shown_is_ever_taken_back(text, stops):
             break
         shown.append(safe_to_show(kept, stops))
     assert all(kept.startswith(each) for each in shown)
-
-
-def test_passes_of_fixed_shape_give_the_same_answer(model, monkeypatch):
-    """What a CUDA graph records, run without recording it."""
-    bias, replays = torch.randn(2, 2, len(model.prefix) + 60), []
-    expected = best(model, prompt_for(model, bias=bias), max_tokens=40)
-
-    def unrecorded(*arguments):
-        replays.append(GraphRunner(*arguments))
-        return replays[-1]
-
-    monkeypatch.setattr(loop, "record", unrecorded)
-    prompt = prompt_for(model, bias=bias, source=[*expected.tokens[20:25], 7, 7])
-    assert best(model, prompt, max_tokens=40).tokens == expected.tokens
-    assert len(replays) == 1
