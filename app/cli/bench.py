@@ -1,6 +1,7 @@
 """fovea bench."""
 
 import tempfile
+from contextlib import nullcontext
 from dataclasses import asdict
 from enum import StrEnum
 from importlib.util import find_spec
@@ -13,10 +14,7 @@ import fovea
 from fovea.cli.console import say, warn
 from fovea.cli.options import numbers, with_library
 from fovea.errors import UsageError
-from fovea.settings import (
-    ModelOptions,
-    Settings,
-)
+from fovea.settings import ModelOptions, Settings
 
 Topic = StrEnum("Topic", "speed condensers start length batch sink indexing review web")
 
@@ -39,25 +37,37 @@ def bench(
     plot: Annotated[Path | None, typer.Option(help="For speed: where to draw a PNG.")] = None,
     pdf: Annotated[Path | None, _file("For start and indexing: a file of your own.")] = None,
     book: Annotated[Path | None, _file("For sink: a text of over 32,768 tokens.")] = None,
+    shape: Annotated[
+        str | None,
+        typer.Option(help="Use random weights: small, medium, large, 4b or a config.json."),
+    ] = None,
 ) -> None:
     """Measure speed and memory on this machine. Close other programs first."""
-    sizes, settings = numbers("--lengths", lengths, 1000, 10**6), library.settings
+    sizes = numbers("--lengths", lengths, 1000, 10**6)
     if gguf and not find_spec("llama_cpp"):
         raise UsageError("--gguf needs llama.cpp. Run `pip install llama-cpp-python`.")
     if Topic.sink in (topics or ()) and not book:
         raise UsageError("The sink benchmark needs a long text. Give one with --book.")
+    if shape and gguf:
+        raise UsageError("--gguf holds a real model, and --shape a random one. Give only one.")
+    from fovea.research.bench.material import usual_settings
+    from fovea.research.bench.shapes import random_model
+
+    model = random_model(shape, library.settings) if shape else nullcontext(usual_settings(library))
+    with model as settings:
+        for topic in topics or [Topic.speed]:
+            warn(f"Measuring {topic}. This can take several minutes.")
+            if topic == Topic.speed:
+                _show(topic, _speed(settings, sizes, rounds, gguf, plot))
+            else:
+                _show(topic, _measure(topic, settings, pdf, book))
+
+
+def _show(topic: str, rows: dict[str, float]) -> None:
     from fovea.research.evaluation.tables import table
 
-    for topic in topics or [Topic.speed]:
-        warn(f"Measuring {topic}. This can take several minutes.")
-        if topic == Topic.speed:
-            rows = _speed(settings, sizes, rounds, gguf, plot)
-        else:
-            rows = _measure(topic, settings, pdf, book)
-        cells = [
-            [label, f"{x:,.{0 if x >= 100 else 1 if x >= 10 else 2}f}"] for label, x in rows.items()
-        ]
-        say(table([topic.capitalize(), "Result"], cells), end="\n\n")
+    cells = [[name, f"{x:,.{0 if x >= 100 else 1 if x >= 10 else 2}f}"] for name, x in rows.items()]
+    say(table([topic.capitalize(), "Result"], cells), end="\n\n")
 
 
 def _speed(

@@ -4,6 +4,10 @@ import random
 from importlib import resources
 from itertools import cycle, product
 from pathlib import Path
+from typing import Any
+
+from fovea.library import Library
+from fovea.settings import Settings
 
 # About the first third of the sample, so that every length of document holds the answers.
 QUESTIONS = (
@@ -16,6 +20,8 @@ QUESTIONS = (
     "Can the Customer cancel an Order?",
     "What must each Order state?",
 )
+# Options for a reply so random that it copies nothing, and so gains nothing from drafts.
+FREE_TEXT: dict[str, Any] = {"temperature": 3.0, "seed": 0, "max_tokens": 24, "second_look": 0}
 _CHARACTERS_PER_TOKEN = 4.5  # of this contract, for the default model
 _PARTIES = ("tenant", "landlord", "supplier", "customer", "contractor", "guarantor", "agent")
 _DUTIES = ("inspect", "repair", "insure", "replace", "clean", "test")
@@ -26,6 +32,12 @@ _TERMS = (
     "The work must be done with reasonable skill, in ordinary business hours where possible.",
     "Nothing in this clause limits a right that another part of this agreement gives.",
 )
+
+
+def usual_settings(library: Library) -> Settings:
+    """The model and the plan that a question to this library would get."""
+    models = library._pipeline.models
+    return models.local.override(**models.defaults)
 
 
 def agreement(tokens: int) -> str:

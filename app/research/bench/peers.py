@@ -3,7 +3,11 @@
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise, takewhile
+from operator import eq
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -11,7 +15,7 @@ from transformers.generation.streamers import BaseStreamer
 
 from fovea.answers import Timing
 from fovea.models.runtime.devices import choose_device, choose_dtype
-from fovea.models.runtime.loading import explained, fetch
+from fovea.models.runtime.loading import explained, fetch, pretrained
 from fovea.settings import Settings
 
 _WARM_UP = 16  # tokens
@@ -46,29 +50,50 @@ class _Clock(BaseStreamer):
 
 def with_transformers(work: Work) -> tuple[list[Timing], float]:
     """`generate` on each prompt, and the seconds that reading the windows takes."""
-    device = choose_device(work.settings.device)
+    model = _loaded(work.model, work.settings)
     with explained(work.model), torch.inference_mode():
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            fetch(work.model), dtype=choose_dtype(work.settings.dtype, device), device_map=device
-        )
-
-        def answer(prompt: list[int], limit: int) -> Timing:
-            clock = _Clock()
-            model.generate(
-                torch.tensor([prompt], device=device),
-                max_new_tokens=limit,
-                do_sample=False,
-                eos_token_id=list(work.ends),
-                streamer=clock,
-            )
-            return clock.timing
-
-        answer(work.prompts[0][-_WARM_UP:], 2)
-        timings = [answer(prompt, work.settings.max_tokens) for prompt in work.prompts]
+        _generate(work, work.prompts[0][-_WARM_UP:], 2)
+        timings = [_generate(work, prompt, work.settings.max_tokens) for prompt in work.prompts]
         started = time.perf_counter()
         for window in work.windows:
-            model.base_model(torch.tensor([window], device=device)).last_hidden_state.cpu()
+            model.base_model(torch.tensor([window], device=model.device)).last_hidden_state.cpu()
         return timings, time.perf_counter() - started
+
+
+def with_prefix_caching(work: Work) -> list[Timing]:
+    """The same, but each prompt keeps the KV of the start that it shares with the one before."""
+    kept = transformers.DynamicCache(config=_loaded(work.model, work.settings).config)
+    timings = []
+    with explained(work.model), torch.inference_mode():
+        for earlier, prompt in pairwise([[], *work.prompts]):
+            shared = sum(takewhile(bool, map(eq, earlier, prompt[:-1])))
+            if excess := kept.get_seq_length() - shared:
+                kept.crop(-excess)
+            timings.append(_generate(work, prompt, work.settings.max_tokens, past_key_values=kept))
+    return timings
+
+
+@cache
+def _loaded(name: str, settings: Settings) -> Any:
+    """transformers has no int8 of its own for a CPU, and so gets its quickest other precision."""
+    device = choose_device(settings.device)
+    dtype = choose_dtype("auto" if settings.dtype == "int8" else settings.dtype, device)
+    with explained(name):
+        kind = transformers.AutoModelForCausalLM
+        return pretrained(kind, fetch(name), dtype=dtype, device_map=device)
+
+
+def _generate(work: Work, prompt: list[int], limit: int, **options: Any) -> Timing:
+    model, clock = _loaded(work.model, work.settings), _Clock()
+    model.generate(
+        torch.tensor([prompt], device=model.device),
+        max_new_tokens=limit,
+        do_sample=False,
+        eos_token_id=list(work.ends),
+        streamer=clock,
+        **options,
+    )
+    return clock.timing
 
 
 def with_llama_cpp(work: Work, gguf: Path) -> list[Timing]:

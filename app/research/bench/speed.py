@@ -16,7 +16,7 @@ from fovea.qa.history import History
 from fovea.qa.prompt import assemble_text
 from fovea.qa.retrieval import retrieve
 from fovea.research.bench import peers
-from fovea.research.bench.material import QUESTIONS, agreement
+from fovea.research.bench.material import FREE_TEXT, QUESTIONS, agreement
 from fovea.research.bench.processes import Worker
 from fovea.research.evaluation.workspace import add_text
 from fovea.serving.engine import Engine
@@ -24,6 +24,7 @@ from fovea.settings import Settings
 
 OURS, COLD, OUR_RAG = "fovea", "fovea, fine cache cold", "fovea --mode rag"
 TORCH_RAG, TORCH_FULL, LLAMA_RAG = "transformers, RAG", "transformers, full", "llama.cpp, RAG"
+FREE, TORCH_CACHED = "fovea, copying nothing", "transformers, prefix caching"
 _PREFILLED = 4  # windows
 
 
@@ -56,7 +57,6 @@ def measure(settings: Settings, lengths: Sequence[int], rounds: int, gguf: Path 
     results.peak_bytes["fovea"] = worker.peak
     races, work = results.races, results.work
     rag = [(race, prompt) for race in races for prompt in race.prompts["rag"]]
-    full = [(race, prompt) for race in races for prompt in race.prompts["full"]]
 
     def record(system: str, jobs: list[tuple[Race, list[int]]], timings: Iterable[Timing]) -> None:
         for (race, _), timing in zip(jobs, timings, strict=True):
@@ -67,9 +67,11 @@ def measure(settings: Settings, lengths: Sequence[int], rounds: int, gguf: Path 
     with Worker() as worker:
         timings, results.prefill_s = worker.run(peers.with_transformers, work)
         record(TORCH_RAG, rag, timings)
-        if full:
-            whole = replace(work, prompts=[prompt for _, prompt in full], windows=())
-            record(TORCH_FULL, full, worker.run(peers.with_transformers, whole)[0])
+        for race in races:
+            if full := race.prompts["full"]:
+                first, *later = worker.run(peers.with_prefix_caching, replace(work, prompts=full))
+                race.timings |= {TORCH_FULL: [first], TORCH_CACHED: later}
+                results.peak_bytes[TORCH_FULL] = worker.peak
     if gguf:
         with Worker() as worker:
             record(LLAMA_RAG, rag, worker.run(peers.with_llama_cpp, work, gguf))
@@ -80,7 +82,7 @@ def _run_ours(settings: Settings, lengths: Sequence[int], rounds: int) -> Result
     with tempfile.TemporaryDirectory() as folder, Library(folder, **asdict(settings)) as library:
         engine = library._pipeline.models.engine
         if not isinstance(model := engine.model, LanguageModel):
-            raise ModelError(f"{model.name} has no memory to measure. Use Llama, Mistral or Qwen.")
+            raise ModelError(f"{model.name} has no memory to measure. Use --model small.")
         library.ask(QUESTIONS[0], add_text(library, "warm-up", agreement(200)), max_tokens=2)
         # The peers take the questions in turn, so that a few rounds at each length cover them all.
         turns = (QUESTIONS * len(lengths) * rounds)[: len(lengths) * rounds]
@@ -102,16 +104,19 @@ def _race(library: Library, engine: Engine, length: int, asked: Sequence[str]) -
     library.condense(document)
     condensing_s, folder = time.perf_counter() - started, engine.store.folder_of(document)
     disk = {t: sum(f.stat().st_size for f in folder.rglob(f"{t}/*")) for t in ("coarse", "fine")}
-    tokens = library.ask(asked[0], document, max_tokens=1).memory.document_tokens
+    for question in QUESTIONS:  # Warm means resident, and on a card recorded.
+        tokens = library.ask(question, document, max_tokens=1, second_look=0).memory.document_tokens
     timings = {
         OURS: [library.ask(question, document).timing for question in QUESTIONS],
+        FREE: [library.ask(question, document, **FREE_TEXT).timing for question in asked],
         OUR_RAG: [library.ask(question, document, mode="rag").timing for question in asked],
     }
     for fine in folder.rglob("fine"):
         shutil.rmtree(fine)
+    engine.forget()
     timings[COLD] = [library.ask(asked[0], document).timing]
     race = Race(tokens, condensing_s, disk, timings)
-    for mode, questions in (("rag", asked), ("full", asked[:1])):
+    for mode, questions in (("rag", asked), ("full", [QUESTIONS[-1], *asked])):
         as_text = library.settings.override(mode=mode)
         race.prompts[mode] = _prompts(engine, document, questions, as_text)
     return race

@@ -9,7 +9,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from fovea.answers import Timing
-from fovea.research.bench.speed import LLAMA_RAG, OUR_RAG, OURS, TORCH_FULL, TORCH_RAG, Results
+from fovea.research.bench.speed import (
+    COLD,
+    FREE,
+    LLAMA_RAG,
+    OUR_RAG,
+    OURS,
+    TORCH_CACHED,
+    TORCH_FULL,
+    TORCH_RAG,
+    Results,
+)
 from fovea.research.evaluation.plots import save
 from fovea.research.evaluation.tables import table
 
@@ -57,7 +67,7 @@ def plot(results: Results, path: Path) -> None:
     figure = Figure((11, 4), layout="constrained")
     figure.suptitle(results.model, parse_math=False)
     for axes, (title, name) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
-        for system in results.races[0].timings:
+        for system in [system for system in results.races[0].timings if system != FREE]:
             races = [race for race in results.races if system in race.timings]
             medians = [median(getattr(t, name) for t in race.timings[system]) for race in races]
             width = 3 if system == OURS else 1.2
@@ -75,9 +85,12 @@ def _rows(results: Results) -> Iterator[tuple[str, float]]:
     pooled = {s: [t for race in races for t in race.timings.get(s, ())] for s in races[0].timings}
     first = {system: median(t.first_token_s for t in each) for system, each in pooled.items()}
     whole = {system: median(t.total_s for t in each) for system, each in pooled.items()}
-    rivals = [system for system in (OUR_RAG, TORCH_RAG, LLAMA_RAG) if system in pooled]
+    rivals = [
+        system for system in (OUR_RAG, TORCH_RAG, TORCH_CACHED, LLAMA_RAG) if system in pooled
+    ]
     for rival in rivals:
         yield f"First token, against {rival} (times as soon)", first[rival] / first[OURS]
+    yield f"First token, cold, against {OUR_RAG} (times as long)", first[COLD] / first[OUR_RAG]
     for race in [race for race in races if TORCH_FULL in race.timings][-1:]:
         full, ours = (median(t.first_token_s for t in race.timings[s]) for s in (TORCH_FULL, OURS))
         yield (
@@ -87,7 +100,7 @@ def _rows(results: Results) -> Iterator[tuple[str, float]]:
     for rival in rivals:
         yield f"Whole answer, against {rival} (times as soon)", whole[rival] / whole[OURS]
     for rival in rivals[1:]:
-        for own in (OURS, OUR_RAG):
+        for own in (OURS, FREE):
             ratio = decoding(pooled[own]) / decoding(pooled[rival])
             yield f"Decoding by {own}, against {rival} (times as fast)", ratio
     tokens = sum(race.tokens for race in races)
@@ -99,7 +112,7 @@ def _rows(results: Results) -> Iterator[tuple[str, float]]:
             "Condensing, against transformers' prefill of its windows (times as fast)",
             rate / plain,
         )
-    saved = min(whole[rival] for rival in rivals[1:]) - whole[OURS]
+    saved = min(whole[rival] for rival in rivals[1:] if rival != TORCH_CACHED) - whole[OURS]
     for race in races:
         repaid = race.condensing_s / saved if saved > 0 else math.inf
         yield f"Questions that repay condensing {race.tokens:,} tokens, against a peer", repaid
