@@ -9,8 +9,10 @@ from fovea.ingest.search.windows import sentences
 from fovea.qa import calculator
 from fovea.qa.evidence import Evidence, Quote
 from fovea.qa.facts import FIGURE
+from fovea.qa.generation import Reply
 from fovea.qa.tables import YEAR, amount
 
+IN_FULL = "\n\nIn full: "
 _YES_OR_NO = re.compile(
     r"(^\W*|[,.?] )(is|are|was|were|do|does|did|can|could|may|must|will|would|should|shall|has"
     r"|have)\b(?!.*\?.+)",
@@ -27,6 +29,8 @@ _WANTS_FACT = re.compile(
     r"|\bwh(at|ich)('s| is| was| were)?\b(?! (happens|does|do|did|if|can|must|may|are)\b)",
     re.IGNORECASE,
 )
+_VERDICT = re.compile(r"(yes|no)\W*", re.IGNORECASE)
+_SURE_OF_PHRASE, _SURE_OF_SENTENCE = 0.6, 0.5  # the likelihood of a reader's reply
 _SCALE_WORD = re.compile(r"thousand|illion|%|\d ?(k|m|bn)\b", re.IGNORECASE)
 
 
@@ -59,27 +63,58 @@ def calculated(reply: str, evidence: Evidence) -> Statement | None:
 
 
 def completed(
-    statement: Statement, evidence: Evidence, *, may_rewrite: bool, by_reader: bool
+    statement: Statement, reply: Reply, evidence: Evidence, *, may_rewrite: bool
 ) -> Statement:
     """With what the best quote says and the statement leaves out."""
     question, text = evidence.retrieval.question, statement.text or ""
     quote = next((q for q in evidence.quotes if (q.citation,) == statement.citations[:1]), None)
-    if quote is None:
-        return statement
-    if quote.row:
-        return replace(statement, text=_with_scale(text, question, quote, may_rewrite, by_reader))
-    opens_list = quote.citation.quote.endswith(":")
-    if (opens_list or _WANTS_LIST.search(question)) and (span := evidence.list_around(quote)):
-        citations = tuple(evidence.cite(quote.citation.document, span))
+    if quote and quote.row and re.search(r"\d", text):
+        scaled = _with_scale(text, question, quote, may_rewrite, reply.by_reader)
+        return replace(statement, text=scaled)
+    if quote and (citations := _list_asked_for(quote, evidence)):
         whole = "\n".join(citation.quote for citation in citations)
-        if not _covers(text, whole):
-            text = whole if by_reader else f"{text}\n\nIn full: {whole}"
+        if not covers(text, whole):
+            text = whole if reply.by_reader else text + IN_FULL + whole
         return replace(statement, text=text, citations=citations)
-    if by_reader and (_YES_OR_NO.search(question) or not _WANTS_FACT.search(question)):
-        return replace(statement, text=quote.text)
-    if re.fullmatch(r"(yes|no)\W*", text, re.IGNORECASE):
+    if reply.by_reader:
+        return _pointed_at(statement, quote, reply, evidence)
+    if quote and _VERDICT.fullmatch(text):
         return replace(statement, text=f"{text.rstrip('.')}. {quote.text}")
     return statement
+
+
+def _list_asked_for(quote: Quote, evidence: Evidence) -> tuple[Citation, ...]:
+    """The list around a quote, if the question is about the list more than about that item."""
+    if not (span := evidence.list_around(quote)):
+        return ()
+    question, citations = evidence.retrieval.question, evidence.cite(quote.citation.document, span)
+    asked, whole = set(content_terms(question)), tuple(citations)
+    opening, colon, _ = whole[0].quote.partition(":")
+    fits_opening = colon and len(asked & {*content_terms(opening)}) > len(asked & quote.terms)
+    opens = quote.citation.quote.endswith(":")
+    return whole if opens or fits_opening or _WANTS_LIST.search(question) else ()
+
+
+def _pointed_at(
+    statement: Statement, quote: Quote | None, reply: Reply, evidence: Evidence
+) -> Statement:
+    """A reader's phrase stands alone only if it is sure of a plain fact.
+
+    Otherwise the answer is the sentence that it points at and, if in doubt, the most relevant one.
+    """
+    question = evidence.retrieval.question
+    guessed = bool(_VERDICT.fullmatch(statement.text or ""))
+    quotes = [quote] if quote and not guessed else []
+    plain = _WANTS_FACT.search(question) and not _YES_OR_NO.search(question)
+    if quotes and plain and reply.likelihood >= _SURE_OF_PHRASE:
+        return statement
+    if not quotes or reply.likelihood < _SURE_OF_SENTENCE:
+        quotes = list(dict.fromkeys(quotes + evidence.most_relevant()[:1]))
+    if not quotes:
+        return Statement()
+    citations = dict.fromkeys(each for quote in quotes for each in evidence.citations(quote))
+    text = "\n\n".join(quote.text for quote in quotes)
+    return replace(statement, text=text, citations=tuple(citations))
 
 
 def _with_scale(text: str, question: str, quote: Quote, may_rewrite: bool, by_reader: bool) -> str:
@@ -98,8 +133,8 @@ def _with_scale(text: str, question: str, quote: Quote, may_rewrite: bool, by_re
     )
 
 
-def _covers(text: str, whole: str) -> bool:
-    """Whether an answer has a fair part of each of a list's items."""
+def covers(text: str, whole: str) -> bool:
+    """Whether an answer has a fair part of each item or sentence after the first."""
     said = set(content_terms(text))
     items = (set(content_terms(whole[span.start : span.end])) for span in sentences(whole)[1:])
     return all(len(item & said) * 3 >= len(item) for item in items)

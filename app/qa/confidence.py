@@ -45,7 +45,7 @@ def signs(reply: Reply, text: str, evidence: Evidence) -> Signs | None:
         return None
     rivals = (match.relevance for match in evidence.matches(question) if match.relevance)
     return Signs(
-        likelihood=math.exp(min(each.logprob for each in reply.logprobs)),
+        likelihood=reply.likelihood,
         relevance=best.relevance / _LOGIT_SCALE,
         lead=min(0, best.relevance - max(rivals, default=best.relevance)) / _LOGIT_SCALE,
         support=best.support,

@@ -19,6 +19,7 @@ from fovea.qa.tables import CELL, Row, read_row
 _LEAD_IN = 200  # characters before a window, which the model has read too
 _TABLE_REACH = 6000  # characters above a row in which its headings are sought
 _LONGEST_WHOLE = 2400  # characters of a list or clause that is quoted whole
+_RANK = 0.7  # logits that a quote loses for each window ahead of its own
 _JUDGED = 10  # quotes that the cross-encoder is shown
 
 
@@ -81,7 +82,7 @@ class Evidence:
         """All that the model read sharply, with the pages' numbers and the tables' headings."""
         texts = list(self.in_context)
         for passage in self.retrieval.retrieved:
-            text = self._structure(passage.document).text
+            text = self.text_of(passage.document)
             texts += [text[max(0, passage.start - _LEAD_IN) : passage.end], passage.page_label]
         texts += [" ".join(quote.row.headings) for quote in self.quotes if quote.row]
         return "\n".join(texts)
@@ -118,6 +119,16 @@ class Evidence:
             for q in best
         )
         return sorted(found, key=lambda match: -match.score)
+
+    def most_relevant(self) -> list[Quote]:
+        """The sharp windows' quotes, by how well they answer the question in any words."""
+        sharp = [q for q in self.quotes if q.rank < self.retrieval.sharp and len(q.terms) > 2]
+        if not (relevance := self._judged(sharp)):
+            return [match.quote for match in self.matches(self.retrieval.question)]
+        return sorted(sharp, key=lambda quote: _RANK * quote.rank - relevance[quote])
+
+    def text_of(self, name: str) -> str:
+        return self._structure(name).text
 
     def citations(self, quote: Quote) -> tuple[Citation, ...]:
         """The quote and, for a table's row, its column headings."""
@@ -168,7 +179,7 @@ class Evidence:
         return self._store.structured(self._documents[name])
 
     def _lines_above(self, citation: Citation) -> list[str]:
-        text = self._structure(citation.document).text
+        text = self.text_of(citation.document)
         return text[max(0, citation.start - _TABLE_REACH) : citation.start].split("\n")[:-1]
 
     def _judged(self, quotes: Sequence[Quote]) -> dict[Quote, float]:

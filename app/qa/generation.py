@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -34,6 +35,11 @@ class Reply:
     alternatives: tuple[Alternative, ...] = ()
     memory: MemoryUse = field(default_factory=MemoryUse)
     notes: tuple[str, ...] = ()
+
+    @property
+    def likelihood(self) -> float:
+        """The probability of its least likely token; 1 if there are none to go by."""
+        return math.exp(min((each.logprob for each in self.logprobs), default=0))
 
 
 def generate(

@@ -7,9 +7,10 @@ from fovea.answers import Answer, Citation, Timing
 from fovea.ingest.search.terms import content_terms
 from fovea.ingest.search.windows import sentences
 from fovea.qa.abstain import NOT_FOUND, may_refuse, refuses
-from fovea.qa.completion import Statement, calculated, completed
+from fovea.qa.completion import IN_FULL, Statement, calculated, completed, covers
 from fovea.qa.evidence import Evidence, Quote
 from fovea.qa.generation import Reply
+from fovea.qa.recital import missing_place, recited
 from fovea.qa.tables import YEAR
 from fovea.settings import Settings
 
@@ -31,7 +32,7 @@ def settled(reply: Reply, evidence: Evidence, settings: Settings) -> str:
     spans = sentences(text)
     if may_refuse(text) or (len(text) < _HELD and (len(spans) < 2 or len(text.split()) < 8)):
         return ""
-    if _unasked_year(evidence):
+    if _unasked_year(evidence) or missing_place(evidence):
         return ""
     end = len(text.rsplit(maxsplit=_LAG)[0])
     doubt = evidence.facts.first_unsupported(text)
@@ -56,10 +57,10 @@ def ground(reply: Reply, shown: str, evidence: Evidence, settings: Settings) -> 
     if evidence.retrieval.section is not None:
         statement = _summary(text, reply.finish == "length", evidence)
         answer = replace(answer, finish_reason="end")
-    elif not shown and (refuses(text) or (not text and reply.finish == "end")):
-        statement = Statement()
     elif _is_checked(evidence, settings):
         statement = _checked(text, shown, reply, evidence)
+    elif _declines(text, shown, reply):
+        statement = Statement()
     else:
         statement = _as_written(text, evidence)
         if settings.decline and not statement.citations and not evidence.matched:
@@ -81,7 +82,30 @@ def _is_checked(evidence: Evidence, settings: Settings) -> bool:
     return settings.decline and settings.mode != "full" and bool(evidence.retrieval.sharp)
 
 
+def _declines(text: str, shown: str, reply: Reply) -> bool:
+    return not shown and (refuses(text) or (not text and reply.finish == "end"))
+
+
 def _checked(text: str, shown: str, reply: Reply, evidence: Evidence) -> Statement:
+    """What the source bears out. Asked what a place says, its own words prevail."""
+    if missing := missing_place(evidence):
+        return Statement(notes=(f"No {missing} was found.",))
+    place = recited(evidence)
+    if place and reply.by_reader:
+        return place
+    said = (
+        Statement() if _declines(text, shown, reply) else _borne_out(text, shown, reply, evidence)
+    )
+    if not place:
+        return said
+    if not said.text:
+        return place
+    text = said.text.partition(IN_FULL)[0]
+    whole = "" if covers(text, place.text or "") else f"{IN_FULL}{place.text}"
+    return replace(said, text=text + whole, citations=place.citations)
+
+
+def _borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> Statement:
     """The reply made whole, without any fact that its source lacks."""
     if not shown and (worked_out := calculated(text, evidence)):
         return worked_out
@@ -98,7 +122,7 @@ def _checked(text: str, shown: str, reply: Reply, evidence: Evidence) -> Stateme
     if not citations and not evidence.matched:
         return Statement()
     statement = Statement(text, citations, notes)
-    return completed(statement, evidence, may_rewrite=not shown, by_reader=reply.by_reader)
+    return completed(statement, reply, evidence, may_rewrite=not shown)
 
 
 def _summary(text: str, cut_short: bool, evidence: Evidence) -> Statement:
