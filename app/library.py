@@ -1,19 +1,19 @@
 """The public API. The CLI, the web page and batch review only translate to it."""
 
 import copy
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final, listed
+from fovea.answers import SUMMARY, Answer, DocumentRef, Documents, Event, Question, final
 from fovea.conversation import Conversation
-from fovea.errors import DocumentError, FoveaError, UnknownDocumentError, UsageError
+from fovea.errors import DocumentError, FoveaError, UsageError
 from fovea.ingest.records import Document, Element, Outcome, Page, Passage
 from fovea.ingest.store.conversations import Conversation as SavedConversation
 from fovea.ingest.store.store import Store
+from fovea.lookup import Lookup, PathLike
 from fovea.models.memory import layout
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     from fovea.review.results import Review
     from fovea.review.reviews import Reviews
 
-PathLike = str | os.PathLike[str]
-
 
 class Library:
     """A folder of documents, and a model to ask about them. Safe to share between threads.
@@ -52,6 +50,8 @@ class Library:
             model = self.settings.model or self._preference.chosen
             self.settings = replace(self.settings, model=model)
         self._pipeline = Pipeline(self._store, Models(self._store, self.settings))
+        self._lookup = Lookup(self._store, self.settings.stride)
+        self._select, self._find = self._lookup.select, self._lookup.find
         self.folder = self._store.folder
 
     def __enter__(self) -> Self:
@@ -80,6 +80,12 @@ class Library:
         return name
 
     @property
+    def defaults(self) -> Settings:
+        """What a question gets: the `given` settings, and the rest to suit model and device."""
+        suited = self._pipeline.models.defaults
+        return self.settings.override(**{name: suited[name] for name in suited.keys() - self.given})
+
+    @property
     def context_length(self) -> int | None:
         """The model's, in tokens; None for one on a server."""
         return None if self.settings.endpoint else self._pipeline.models.engine.model.positions
@@ -94,7 +100,9 @@ class Library:
         progress: OnProgress = ignore_progress,
     ) -> Document:
         """Store and index a file. `name` is for a temporary copy, whose path is not tracked."""
-        document = self._index(path, condense, password=password, name=name, progress=progress)
+        document = self._lookup.index(
+            path, password, progress, self.load if condense else None, name
+        )
         if condense:
             self.condense(document, progress=progress)
         return document
@@ -211,7 +219,7 @@ class Library:
         scope = self._select(documents) if documents else None
         found = self._store.search(query, scope, top_k)
         if not found and scope is None:
-            self._everything()
+            self._lookup.everything()
         return found
 
     def ask(self, question: str, documents: Documents = None, **options: Any) -> Answer:
@@ -363,70 +371,20 @@ class Library:
     def _without_options(self) -> Self:
         """The same documents and loaded model, as if opened with no option but the model's."""
         plain = copy.copy(self)
-        plain.settings, plain._given = Settings(**self.settings.values(ModelOptions)), set()
+        plain.settings, plain.given = Settings(**self.settings.values(ModelOptions)), frozenset()
         return plain
 
     def _stream(
         self, request: Request, progress: OnProgress, options: dict[str, Any]
     ) -> Generator[Event]:
-        suited = self._pipeline.models.defaults.items()
-        defaults = {name: value for name, value in suited if name not in self.given}
-        return self._pipeline.stream(
-            request, self.settings.override(**defaults | options), progress
-        )
+        return self._pipeline.stream(request, self.defaults.override(**options), progress)
 
     def _request(
         self, question: Question, progress: OnProgress, password: str | None = None
     ) -> Request:
         self._store.limits.check_question(question.text)
-        documents = self._select(question.documents, progress, for_model=True, password=password)
+        documents = self._select(question.documents, progress, password, before_change=self.load)
         earlier = [asked for asked, _ in question.history]
         return Request(
             question.text, documents, question.pinned, earlier, History(question.history)
         )
-
-    def _select(
-        self,
-        documents: Documents,
-        progress: OnProgress = ignore_progress,
-        for_model: bool = False,
-        password: str | None = None,
-    ) -> list[Document]:
-        if not documents:
-            return self._everything()
-        chosen = []
-        for each in listed(documents):
-            if isinstance(each, Document) or not self._is_file_to_add(each):
-                chosen.append(self._find(each))
-                continue
-            chosen.append(self._index(each, for_model, password=password, progress=progress))
-        return list(dict.fromkeys(chosen))
-
-    def _index(self, path: PathLike, for_model: bool, **options: Any) -> Document:
-        """A bad file does not wait for the model, and a model that fails changes nothing."""
-        load, stride = self.load if for_model else None, self.settings.stride
-        return self._store.add(Path(path), stride=stride, before_change=load, **options)
-
-    def _is_file_to_add(self, reference: PathLike) -> bool:
-        """A file that exists, or a path that is not a stored name either and so deserves a why."""
-        if _is_file(reference):
-            return True
-        try:
-            self._find(reference)
-        except UnknownDocumentError:
-            return not isinstance(reference, str) or os.sep in reference
-        return False
-
-    def _find(self, document: DocumentRef) -> Document:
-        if isinstance(document, Document):
-            return self._store.find(document.id)
-        return self._store.find(str(document), by_prefix=isinstance(document, str))
-
-    def _everything(self) -> list[Document]:
-        if documents := self.documents():
-            return documents
-        raise UnknownDocumentError("The library is empty. Add a file first, with `fovea add`.")
-
-
-def _is_file(path: PathLike) -> bool:
-    return os.path.isfile(expanded(path))  # noqa: PTH113 (this never raises)

@@ -100,7 +100,7 @@ def eval_(
         raise UsageError("Give one of these: question sets, --passkey or --long-text BOOK.")
     if gap and not sets:
         raise UsageError("--gap reads the documents of question sets. Give at least one.")
-    base, sizes = library.settings, numbers("--lengths", lengths, 1, _LONGEST)
+    base, sizes = library.defaults, numbers("--lengths", lengths, 1, _LONGEST)
     places = numbers("--depths", depths, 0, 100)
     chosen = parse_systems(systems or (["fovea"] if passkey else NAMES), base)
     baselines = _baselines(parse_systems(against or (), base), chosen)

@@ -18,7 +18,7 @@ class GroupedCommand(TyperCommand):
     """Typer has headings only in its Rich help, which is slow to import and hard to search."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections = defaultdict(list, {"Arguments": [], "Options": []})
+        sections = defaultdict[str, list[tuple[str, str]]](list, Arguments=[], Options=[])
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 plain = "Arguments" if parameter.param_type_name == "argument" else "Options"

@@ -67,7 +67,7 @@ class RemoteLibrary(Library):
         **options: Any,
     ) -> Generator[Event]:
         self._store.limits.check_question(question)
-        found = self._select(documents, progress, for_model=True, password=password)
+        found = self._select(documents, progress, password, before_change=self.load)
         scope = found if documents else None
         call = Call(
             "stream", self._for_calls | options | {"question": question, "documents": scope}

@@ -51,7 +51,7 @@ class Tools:
         """List the documents in the user's library."""
         documents = self._library.documents()
         shown = fitting(
-            Listed(**asdict(each) | {"warnings": sentences(each.warnings)})
+            Listed.model_validate(asdict(each) | {"warnings": sentences(each.warnings)})
             for each in documents[offset:]
         )
         total = len(documents)
@@ -126,7 +126,7 @@ class Tools:
         [found] = self._scope([document])
         elements = [e for e in self._library.outline(found) if not depth or e.level <= depth]
         shown = fitting(
-            Part(**asdict(each) | {"title": each.title[:_LONGEST_TITLE]})
+            Part.model_validate(asdict(each) | {"title": each.title[:_LONGEST_TITLE]})
             for each in elements[offset:]
         )
         following = _next(offset, shown, len(elements))

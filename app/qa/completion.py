@@ -128,9 +128,8 @@ def _with_scale(text: str, question: str, quote: Quote, may_rewrite: bool, by_re
         return text
     if not may_rewrite:
         return f"{text} (Figures are in {quote.row.scale}s.)"
-    return re.sub(
-        rf"{FIGURE}\)?", lambda f: f[0] + f" {quote.row.scale}" * (f[0].rstrip(")") in stated), text
-    )
+    scale = f" {quote.row.scale}"
+    return re.sub(rf"{FIGURE}\)?", lambda f: f[0] + scale * (f[0].rstrip(")") in stated), text)
 
 
 def covers(text: str, whole: str) -> bool:

@@ -34,7 +34,7 @@ def judged(
 ) -> Answer:
     """The answer with its confidence, if it has one."""
     found = signs(reply, answer.text, evidence) if answer.status == "answered" else None
-    return replace(answer, confidence=found and estimate(found, model, settings))
+    return replace(answer, confidence=estimate(found, model, settings) if found else None)
 
 
 def signs(reply: Reply, text: str, evidence: Evidence) -> Signs | None:

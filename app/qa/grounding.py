@@ -169,7 +169,8 @@ def _unasked_year(evidence: Evidence) -> str | None:
 def _sources(citations: tuple[Citation, ...], evidence: Evidence) -> tuple[str, ...]:
     """The documents quoted and that of the best match; without a quote, all that were read."""
     read = evidence.retrieval.retrieved[: 1 if citations else None]
-    return tuple(dict.fromkeys(each.document for each in (*citations, *read)))
+    names = [each.document for each in citations] + [each.document for each in read]
+    return tuple(dict.fromkeys(names))
 
 
 def _trimmed(text: str) -> str:

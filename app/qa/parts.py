@@ -35,7 +35,7 @@ def interleave(
 
 def labelled(retrievals: Sequence[Retrieval], states: Sequence[str | Answer]) -> str:
     """The text so far. Of an answer in parts, only the leading ones that are finished count."""
-    texts = []
+    texts: list[str] = []
     for retrieval, state in zip(retrievals, states, strict=True):
         if isinstance(state, str):
             return "\n\n".join(texts) if retrieval.label or len(states) > 1 else state

@@ -206,7 +206,7 @@ class SavedReview:
             found = _cell(load_plan(editor), cell)
             [entry] = load_entries([found], editor.cell(found.key))
             check = checking.noted(change(entry), note)
-            editor.put_check(found.key, found.scope.ids, check and check.to_json())
+            editor.put_check(found.key, found.scope.ids, check.to_json() if check else None)
         return row_of(replace(entry, check=check))
 
     def _fill(self, answerer: Answerer, again: Again | None) -> None:

@@ -41,7 +41,7 @@ class Job:
 
 class Scheduler:
     def __init__(self, model: LanguageModel | PlainModel) -> None:
-        self._decoder = cache(partial(Decoder, model))  # one for each adapter
+        self._decoder: Callable[[Adapter | None], Decoder] = cache(partial(Decoder, model))
         self._changed = threading.Condition()
         self._holder: int | None = None  # the thread that has the model
         self._waiting: deque[object] = deque()

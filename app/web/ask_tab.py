@@ -80,7 +80,7 @@ class AskTab:
         if question == SUMMARY:
             options["mode"] = "fovea"
         if draft := session.begin(question, model):
-            yield await run_sync(self._panes.draw, session, ["draft", "history"])
+            yield await run_sync(lambda: self._panes.draw(session, ["draft", "history"]))
             async with aclosing(self._chat.ask(session, draft, options)) as steps:
                 async for _ in steps:
                     yield self._panes.draw(session, ["draft"])

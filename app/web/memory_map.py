@@ -62,7 +62,8 @@ class MemoryMap:
 
     def tally(self, first: int, last: int) -> Counter[Tier]:
         used = self._used(first, last)
-        return Counter(map(self.tier, used)) + Counter[Tier](out=last - first - len(used))
+        left_out: Counter[Tier] = Counter({"out": last - first - len(used)})
+        return Counter(map(self.tier, used)) + left_out
 
     def _used(self, first: int, last: int) -> list[int]:
         return self._indices[bisect_left(self._indices, first) : bisect_left(self._indices, last)]

@@ -27,7 +27,7 @@ def shown(value: object, code: str) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float) and 0 <= value < 2_958_466 and _is_date(code):
-        value = from_excel(value, timedelta=is_timedelta_format(code))  # type: ignore[no-untyped-call]
+        value = from_excel(value, timedelta=is_timedelta_format(code))
     if isinstance(value, Moment):
         return _moment(value, sections[0] if _is_date(code) else _sections("yyyy-mm-dd hh:mm")[0])
     if isinstance(value, int | float) and abs(value) < 1e300:

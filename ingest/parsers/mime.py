@@ -25,7 +25,7 @@ def read(source: Source) -> Content:
     with faults_as_damage(source.name, "it does not open as an e-mail"):
         data = source.path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip()
         data = data if b"\n" in data else data.replace(b"\r", b"\n")  # as old Macs end lines
-        message = cast(EmailMessage, message_from_bytes(data, policy=policy.default))
+        message = message_from_bytes(data, policy=policy.default)
         parts = list(_shown(message))
         page = next((part for part in parts if part.get_content_subtype() == "html"), None)
         if page is not None and _is_saved_page(message, source):

@@ -22,7 +22,7 @@ def read(source: Source) -> Content:
 
 def with_tables(text: str) -> str:
     """The same text, with rows that were lined up by tabs or spaces parted by bars."""
-    lines = []
+    lines: list[str] = []
     for spacing, group in groupby(text.split("\n"), key=_spacing):
         run = list(group)
         rows = _tabbed(run) if spacing == "\t" else _aligned(run) if spacing else None

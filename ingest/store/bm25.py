@@ -32,7 +32,9 @@ class _Scorer(BM25Okapi):  # type: ignore[misc]
 
     def __init__(self, windows: Sequence[Row], only: Set[str] | None = None) -> None:
         """A scorer for one query need count `only` its terms."""
-        self._places = [(window["document"], window["end"]) for window in windows]
+        self._places: list[tuple[str, int]] = [
+            (window["document"], window["end"]) for window in windows
+        ]
         self._lines = [f" {window['terms']} " for window in windows]
         corpus = [window["terms"].split(" ") for window in windows]
         counted = [list(filter(only.__contains__, each)) for each in corpus] if only else corpus
@@ -60,7 +62,7 @@ class _Scorer(BM25Okapi):  # type: ignore[misc]
         for phrase in quoted_phrases(text):
             order = self._holding(query, phrase, order)
         best = islice(order, min(top_k, len(scores)))
-        return [_passage(query, *self._places[i], float(scores[i]), weights) for i in best]
+        return [_passage(query, *self._places[int(i)], float(scores[i]), weights) for i in best]
 
     def _holding(self, query: Query, phrase: str, order: Iterable[int]) -> Generator[int]:
         sql = "SELECT text FROM windows WHERE document = ? AND end = ?"

@@ -99,8 +99,8 @@ def _inferred(lines: Sequence[Line], skipped: Set[int]) -> Iterator[Mark]:
             readings, rest = read_label(line.text[gap.end() : gap.end() + 200])
             if readings and gap.end() > 6:
                 label, title = readings[0], _title(rest)[0]
-                first = bool(title) and label.style not in last and max(label.number) <= 2
-                if first or _is_expected(label, last):
+                opens = bool(title) and label.style not in last and max(label.number) <= 2
+                if opens or _is_expected(label, last):
                     last[label.style] = label
                     yield Mark(line.start + gap.end(), index, label, title, alone=False)
 
@@ -207,12 +207,12 @@ def _outlined(
             if (at := bisect_left(indices, low)) < len(indices) and indices[at] < end
         )
         # A slide's or a sheet's name need not be in its text.
-        index = next(found, first if cursor <= first < end else None)
-        if index is not None:
+        place = next(found, first if cursor <= first < end else None)
+        if place is not None:
             label = readings[0] if readings else None
             title = rest if label else heading.title
-            yield Mark(starts[index], index, label, title, True, heading.level)
-            cursor = index + 1
+            yield Mark(starts[place], place, label, title, True, heading.level)
+            cursor = place + 1
 
 
 def _spellings(line: str) -> set[str]:

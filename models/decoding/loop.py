@@ -75,7 +75,8 @@ class _OwnPasses:
 
     def _hidden(self, steps: Sequence[Step]) -> dict[Step, Tensor]:
         """Steps that have no lane, or are too long for a graph, travel without padding."""
-        hidden, network = {}, self._network
+        hidden: dict[Step, Tensor] = {}
+        network = self._network
         if self._graphs and (fixed := list(filter(self._graphs.takes, steps))):
             hidden.update(zip(fixed, self._graphs(fixed), strict=True))
         if rest := [step for step in steps if step not in hidden]:

@@ -31,7 +31,7 @@ class Reranker:
 
     def scores(self, question: str, passages: Sequence[str]) -> list[float]:
         """The cross-encoder's logit that each passage answers the question."""
-        scores = {}
+        scores: dict[int, float] = {}
         for indices, output, _ in self._cross.run(passages, question):
             scores.update(zip(indices, output.logits[:, 0].tolist(), strict=True))
         return [scores[index] for index in range(len(passages))]
@@ -45,7 +45,7 @@ class Reranker:
         return self._embed([f"passage: {passage}" for passage in passages])
 
     def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = {}
+        vectors: dict[int, NDArray[np.float32]] = {}
         for indices, output, mask in self._bi.run(texts):
             pooled = (output.last_hidden_state.float() * mask[..., None]).sum(dim=1)
             vectors.update(zip(indices, F.normalize(pooled).cpu().numpy(), strict=True))

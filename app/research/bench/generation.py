@@ -21,7 +21,8 @@ from fovea.settings import Settings
 def measure_batch(settings: Settings) -> dict[str, float]:
     """On the shipped answers, which drafts speed up, and on free text, which they do not."""
     kinds: dict[str, dict[str, Any]] = {"answers": {}, "sampled text": FREE_TEXT}
-    rows, count = {}, len(QUESTIONS)
+    rows: dict[str, float] = {}
+    count = len(QUESTIONS)
     with tempfile.TemporaryDirectory() as folder, Library(folder, **asdict(settings)) as library:
         library.condense(add_text(library, "agreement.txt", agreement(2000)))
         library.ask_many(QUESTIONS, max_tokens=2, second_look=0)  # Makes their windows resident.

@@ -60,7 +60,7 @@ def random_model(shape: str, settings: Settings) -> Iterator[Settings]:
 
 def configuration(shape: str) -> Any:
     if shape in SHAPES:
-        fields = dict(zip(_FIELDS, SHAPES[shape], strict=True))
+        fields: dict[str, Any] = dict(zip(_FIELDS, SHAPES[shape], strict=True))
         config = transformers.AutoConfig.for_model(**fields, tie_word_embeddings=True)
     elif Path(shape).is_file():
         with explained(shape):

@@ -16,7 +16,7 @@ from fovea.settings import GenerationOptions, Settings
 
 _KEYED_APART = {"model", "device", "dtype", "adapter", "beacons"}
 _IGNORED = _KEYED_APART | {"disk_gb", "wait", "logprobs", "n_best"}  # These change no answer.
-_READ_BY_BASELINES = {"mode", "stride", "top_k", "second_look", "rerank"}  # besides the Generation group
+_READ_BY_BASELINES = {"mode", "stride", "top_k", "second_look", "rerank"}  # and how to generate
 
 
 def model_name(settings: Settings) -> str:

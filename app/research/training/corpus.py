@@ -55,7 +55,7 @@ def _entries(path: Path, split: Split, library: Path, warn: Warn) -> Iterator[En
     if is_question_set(path):
         yield from map(Entry, read_questions(path).only(split).texts.values())
     elif os.path.isdir(path):  # noqa: PTH112 (this never raises)
-        for file, fault in walk(path, library):
+        for file, fault in walk(path, library, on_skip=lambda path, reason: None):
             try:
                 if fault:
                     raise fault

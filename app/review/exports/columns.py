@@ -27,8 +27,8 @@ def fields(row: ReviewRow) -> dict[str, Field]:
         values["other_quotes"] = _placed(others)
     elif answer:
         values["nearest"] = _placed(answer.nearest)
-    if values["confidence"] is not None:
-        values["confidence"] = round(values["confidence"], 2)
+    if isinstance(confidence := values["confidence"], float):
+        values["confidence"] = round(confidence, 2)
     return {name: fit(values.get(name)) for name in COLUMNS}
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import regex
 from number_parser import parse_number
 from price_parser import Price
-from price_parser.parser import CURRENCY_CODES
+from price_parser._currencies import CURRENCY_CODES
 
 from fovea.review.values.dates import without_dates
 from fovea.review.values.types import Context, Value, only

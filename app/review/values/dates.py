@@ -36,7 +36,7 @@ def date(text: str, context: Context) -> Value | None:
     if any(_OFFSET.search(text[: match.start()]) for match, _ in given):
         return None
     found = only(_settled(match, days, context) for match, days in given)
-    return found and Value(found.isoformat(), f"{found.day} {found:%b %Y}")
+    return Value(found.isoformat(), f"{found.day} {found:%b %Y}") if found else None
 
 
 def without_dates(text: str) -> str:

@@ -50,8 +50,10 @@ class Renaming(BaseModel, extra="forbid"):
 
 
 class Run(BaseModel, extra="forbid"):
-    again: Again | None = Field(None, description="Cells to ask beside the new and failed ones.")
-    model: str | None = Field(None, description="small, medium or large, for this run only.")
+    again: Again | None = Field(
+        default=None, description="Cells to ask beside new and failed ones."
+    )
+    model: str | None = Field(default=None, description="small, medium or large, for this run.")
 
 
 class Checking(BaseModel, extra="forbid"):

@@ -29,11 +29,15 @@ _HOST = re.compile(r"\w+://([^/?#]+)")
 _OWN_SITE = 10  # A page that links this often to one host is taken to be a part of it.
 
 
+def _no_files(name: str) -> None:
+    return None
+
+
 def read(source: Source) -> Content:
     return read_page("html", decode(source.path.read_bytes()), source)
 
 
-def read_page(format: str, markup: str, source: Source, files: Files = {}.get) -> Content:
+def read_page(format: str, markup: str, source: Source, files: Files = _no_files) -> Content:
     flow = Flow()
     page = parse(markup, flow, source, files, whole=False)
     blocks = flow.blocks()
@@ -48,7 +52,7 @@ def read_page(format: str, markup: str, source: Source, files: Files = {}.get) -
 
 
 def parse(
-    markup: str, flow: Flow, source: Source, files: Files = {}.get, whole: bool = True
+    markup: str, flow: Flow, source: Source, files: Files = _no_files, whole: bool = True
 ) -> Walker:
     """Write a page's text to `flow`. Unless it is wanted `whole`, its menus are left out."""
     # In XHTML <title/> is empty, but to an HTML parser it holds the rest of the file.

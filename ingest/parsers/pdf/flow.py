@@ -26,8 +26,8 @@ class Leaf:
 def join(leaves: Sequence[Leaf]) -> Iterator[tuple[str, str]]:
     """Each page's text, with what stands between it and the next. No text changes its page."""
     size, _ = body_type([leaf.paragraphs for leaf in leaves])
-    for leaf, following in pairwise(leaves):
-        _link(leaf, following, size)
+    for pair in pairwise(leaves):
+        _link(*pair, size)
     for leaf, following in zip(leaves, [*leaves[1:], None], strict=False):
         text = "\n\n".join(_ordered(leaf))
         opening = following.opening if following else None

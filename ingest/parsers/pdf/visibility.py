@@ -124,7 +124,8 @@ def _suspects(page: pdfium.PdfPage, drawing: Drawing) -> Iterator[Text]:
             continue
         # A line that only runs over the paper's edge is kept whole.
         off = _is_cut(text, paper) if cropped else not overlap(text.box, paper)
-        blends = text.colour in risky and _blends_in(text, [p for p in near if overlap(p.box, core)])
+        under = (patch for patch in near if overlap(patch.box, core))
+        blends = text.colour in risky and _blends_in(text, list(under))
         if over or off or blends or text.optional or _is_cut(text, text.clip):
             yield text
 
