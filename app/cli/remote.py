@@ -13,7 +13,8 @@ from typing import Any, NoReturn
 
 from fovea import config
 from fovea.answers import Documents, Event
-from fovea.library import Library, PathLike
+from fovea.library import Library
+from fovea.lookup import PathLike
 from fovea.progress import OnProgress, ignore_progress
 from fovea.serving.resident import client
 from fovea.serving.resident.host import Host

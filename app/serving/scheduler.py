@@ -41,7 +41,7 @@ class Job:
 
 class Scheduler:
     def __init__(self, model: LanguageModel | PlainModel) -> None:
-        self._decoder: Callable[[Adapter | None], Decoder] = cache(partial(Decoder, model))
+        self._decoder: Callable[..., Decoder] = cache(partial(Decoder, model))  # one an adapter
         self._changed = threading.Condition()
         self._holder: int | None = None  # the thread that has the model
         self._waiting: deque[object] = deque()

@@ -76,8 +76,10 @@ class LaneInput:
         queries = queries.unflatten(1, (count, -1)).unflatten(0, (len(keys), -1))
         rows = queries.shape[3]
         queries = queries.permute(2, 0, 3, 1, 4).flatten(2, 3)
-        mixed = F.scaled_dot_product_attention(queries, by_lane(kv.keys), by_lane(kv.values), mask)
-        return mixed.reshape(count, len(keys), rows, -1).transpose(1, 2).reshape(len(self), -1)
+        mixed: Tensor = F.scaled_dot_product_attention(
+            queries, by_lane(kv.keys), by_lane(kv.values), mask
+        )
+        return torch.unflatten(mixed, 2, (rows, -1)).transpose(1, 2).reshape(count * rows, -1)
 
     def advance(self) -> None:
         """It does not know which of its rows are padding. Its maker lengthens the caches."""

@@ -50,9 +50,7 @@ class Renaming(BaseModel, extra="forbid"):
 
 
 class Run(BaseModel, extra="forbid"):
-    again: Again | None = Field(
-        default=None, description="Cells to ask beside new and failed ones."
-    )
+    again: Again | None = Field(default=None, description="Cells to ask beside the unanswered.")
     model: str | None = Field(default=None, description="small, medium or large, for this run.")
 
 
