@@ -24,6 +24,7 @@ from fovea.qa.prompt import assemble, assemble_text, room_for, scope_of
 from fovea.qa.retrieval import Retrieval, embed, retrieve
 from fovea.qa.routing import Request, route
 from fovea.qa.summary import sections
+from fovea.qa.unread import unread_parts
 from fovea.serving.models import Models
 from fovea.settings import Settings
 
@@ -66,7 +67,8 @@ class Pipeline:
             yield text[len(shown) :]
             shown = text
         answer = combine(self.store, retrievals, states, started)
-        notes = seen + answer.notes + self.models.notes * settings.rerank
+        notes = seen + answer.notes + unread_parts(answer, documents)
+        notes += self.models.notes * settings.rerank
         yield replace(answer, route=decision, model=self.models.name, notes=notes)
 
     def retrieve(self, decision: Route, request: Request, settings: Settings) -> list[Retrieval]:
