@@ -186,3 +186,42 @@ def test_a_summary_keeps_only_sentences_that_the_document_bears_out(written):
     answer = written("Summarise this lease", f"{true} {invented} {true}", text=text)
     assert (answer.text, [each.quote for each in answer.citations]) == (true, [key])
     assert written("Summarise this lease", invented, text=text).text == text
+
+
+LEASE = """1. Rent
+
+1.1 The rent is $900 a month.
+
+1.2 It is reviewed each spring. A review never lowers it.
+
+2. Definitions
+
+"Yard" means the paved ground behind the mill.
+"""
+
+
+@pytest.mark.parametrize(("reply", "by_reader"), [("spring", True), ("NOT FOUND", False)])
+def test_a_clause_that_is_asked_for_is_given_whole(written, reply, by_reader):
+    answer = written("What does clause 1.2 say?", reply, text=LEASE, by_reader=by_reader)
+    assert answer.text == "1.2 It is reviewed each spring. A review never lowers it."
+    assert [each.quote for each in answer.citations] == [answer.text]
+
+
+def test_a_question_within_a_clause_keeps_its_short_answer(written):
+    answer = written("How much is the rent under clause 1.1?", "$900", text=LEASE, by_reader=True)
+    assert answer.text == "$900"
+
+
+def test_a_definition_is_given_in_its_own_words(written):
+    answer = written('What does "Yard" mean?', "ground", text=LEASE, by_reader=True)
+    assert answer.text == '"Yard" means the paved ground behind the mill.'
+
+
+def test_a_clause_that_does_not_exist_is_not_answered_from_another(written):
+    answer = written("What does clause 7.4 say?", "The rent is $900 a month.", text=LEASE)
+    assert (answer.status, answer.notes) == ("not_found", ("No clause 7.4 was found.",))
+
+
+def test_a_readers_yes_or_no_gives_way_to_the_sentence(written):
+    answer = written("May staff sleep on the premises?", "Yes", by_reader=True)
+    assert answer.text == "Staff may not sleep on the premises."
