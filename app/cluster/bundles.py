@@ -34,7 +34,7 @@ class DocumentBundle:
 
 
 class Depot:
-    """A library folder, as a place that parcels leave from and arrive at."""
+    """A library folder, as a place that bundles leave from and arrive at."""
 
     def __init__(self, folder: Path, disk_gb: float) -> None:
         self._store, self._database = Store(folder), Database(folder)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -46,11 +46,13 @@ class Calls:
 
     def condense(self, document: Document, known: Set[str], seconds: float) -> Condensed:
         """Work for a while, and give the files that the client lacks."""
-        spell = _Spell(seconds)
+        spell, left = _Spell(seconds), 0
         with self._at_work([document]) as (library, depot):
-            with suppress(_TimeIsUp):
+            try:
                 library.condense(document, progress=spell.watch, **self.options)
-            return Condensed(depot.memory(document, known), document.windows - spell.left)
+            except _TimeIsUp:
+                left = max(1, spell.left)  # It may have ended between embedding and condensing.
+            return Condensed(depot.memory(document, known), document.windows - left)
 
     def answer(self, documents: Sequence[Document], asked: Sequence[Asked]) -> dict[str, Reply]:
         with self._at_work(documents) as (library, _):

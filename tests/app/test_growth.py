@@ -17,6 +17,7 @@ import pytest
 
 import fovea
 from fovea.errors import FoveaError
+from fovea.ingest.records import Content, Page
 from fovea.ingest.search.windows import sentences
 from fovea.ingest.store.catalog import Index
 from fovea.ingest.structure import Structure
@@ -99,7 +100,7 @@ def scans(tmp_path, monkeypatch):
         "docx": word,
         "sentences": sentences,
         "structure": Structure,
-        "index": lambda text: Index.of(text, 1100),
+        "index": lambda text: Index.of(Content("text", text, (Page(1, "1", 0, len(text)),)), 1100),
         "document": lambda text: retrieve(
             'What does "A" mean in section 1?', fixtures.write(tmp_path / "asked.txt", text)
         ),

@@ -16,7 +16,7 @@ from tests import tiny
 from tests.ingest.shelf import run_sql, secret_pdf, write
 
 QUESTION = "When must the tenant pay the deposit?"
-FIRST, SECOND = tiny.prose(300, 1), tiny.prose(300, 2)
+FIRST, SECOND = tiny.prose(450, 1), tiny.prose(450, 2)
 NEW = "The deposit is returned within a month.\n\n"
 
 

@@ -32,7 +32,7 @@ def test_the_best_ranked_are_the_neighbours_and_then_an_even_sample():
 
 def test_a_tight_budget_spans_the_document_and_says_what_it_left_out(library, tmp_path):
     (path := tmp_path / "long.txt").write_text(tiny.prose(1500))
-    answer = library.ask("Who shall repair the garden?", library.add(path), top_k=0, budget=60)
+    answer = library.ask("Any zebras?", library.add(path), top_k=0, budget=60)
     seen = [window.index for window in answer.memory.windows if window.ratio]
     total = len(answer.memory.windows)
     assert 55 < answer.memory.slots <= 60

@@ -40,7 +40,7 @@ def test_every_system_is_asked_and_compared(run, question_set, tmp_path):
 def test_scores_follow_from_the_answers(run, question_set, monkeypatch):
     def answer(library, question, mode):
         """Right wherever search finds the fact. The baseline is wordy and quotes elsewhere."""
-        document = question.documents
+        [document] = question.documents
         if document.name.removesuffix(".txt") not in question.text:
             return Answer("The documents do not answer this.", "not_found")
         rock, end = library.text(document).split()[-2], document.characters
@@ -54,7 +54,7 @@ def test_scores_follow_from_the_answers(run, question_set, monkeypatch):
     monkeypatch.setattr(fovea.Library, "ask_many", ask_many)
     flags = "--split", "all", "--systems", "rag,retrieved-only", "--foreign", 3
     [report] = run(question_set, *flags)["sets"]
-    alike = {"contains": 0.5, "recall": 0.5, "declined": 0.5, "declined_foreign": 1}
+    alike = {"right": 2 / 3, "contains": 0.5, "recall": 0.5, "declined": 0.5, "declined_foreign": 1}
     alike |= {"missed_f1": 0, "missed_contains": 0}
     assert means(report, "rag") == alike | {"f1": 0.25, "exact": 0, "words": 3, "citation": 0}
     best = {"f1": 0.5, "exact": 0.5, "words": 1, "citation": 1}
@@ -75,7 +75,7 @@ def test_multiple_choice_lists_the_options_and_forces_a_choice(run, question_set
 
     monkeypatch.setattr(fovea.Library, "ask_many", ask_many)
     [report] = run(question_set, *SMALL, "--systems", "rag")["sets"]
-    assert means(report, "rag") == {"choice": 1, "words": 1, "declined": 0}
+    assert means(report, "rag") == {"choice": 1, "right": 1, "words": 1, "declined": 0}
 
 
 def test_nothing_is_asked_or_condensed_twice(run, lines, question_set, monkeypatch):
@@ -127,7 +127,7 @@ def test_a_torn_line_costs_only_itself(tmp_path):
 def test_variants_change_settings():
     written = ["rag,fovea+top-k=5+rerank=True+reader=none+instructions=Say a+b, or none.", "rag"]
     rag, variant = parse_systems(written, Settings(max_tokens=9))
-    assert rag.settings == Settings(max_tokens=9, mode="rag")
+    assert rag.settings == Settings(max_tokens=9, mode="rag", rerank=False, second_look=0)
     changed = {"top_k": 5, "rerank": True, "reader": "none", "instructions": "Say a+b, or none."}
     assert variant.settings == Settings(max_tokens=9, **changed)
 

@@ -83,6 +83,7 @@ def coarse(library):
 @pytest.mark.parametrize("options", [{"each": True}, {"temperature": 1.0, "seed": 1}, {"beams": 2}])
 def test_results_equal_the_local_run(cluster, library, remote, files, calls, options):
     job = {"questions": QUESTIONS[:4], "documents": files, "batch_size": 2, **options}
+    job["rerank"] = False  # The workers would load the real encoders.
     on_cluster = remote.review(**job, scheduler=cluster.scheduler.address)
     assert untimed(on_cluster) == untimed(library.review(**job))
     assert coarse(remote) == coarse(library)
@@ -121,7 +122,6 @@ def test_a_model_that_the_workers_lack_fails_the_review(cluster, files, tmp_path
 
 
 def test_killing_a_worker_loses_nothing(cluster, library, remote, files, calls, monkeypatch):
-
     monkeypatch.setattr(dispatch, "_SPELL_S", 0)
     pids = cluster.run(os.getpid)
     killed = []
@@ -132,6 +132,7 @@ def test_killing_a_worker_loses_nothing(cluster, library, remote, files, calls, 
             psutil.Process(pids[killed[0]]).kill()
 
     job = {"questions": QUESTIONS, "documents": files, "each": True, "batch_size": 2}
+    job["rerank"] = False
     review = remote.review(**job, scheduler=cluster.scheduler.address, progress=kill_one)
     assert killed[0] not in cluster.nthreads()
     assert untimed(review) == untimed(library.review(**job))

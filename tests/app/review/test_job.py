@@ -60,13 +60,13 @@ def test_work_is_grouped_by_document_and_batched(library, files, monkeypatch):
 
 def test_each_needed_window_is_read_once_and_no_other(library, tmp_path, monkeypatch):
     (path := tmp_path / "long.txt").write_text(tiny.prose(400, 0))
-    read, condense = [], DocumentMemory.condense
+    read, condensed = [], DocumentMemory._condensed
 
-    def record(memory, indices, *arguments, **options):
+    def record(memory, indices, settings):
         read.extend(indices)
-        return condense(memory, indices, *arguments, **options)
+        return condensed(memory, indices, settings)
 
-    monkeypatch.setattr(DocumentMemory, "condense", record)
+    monkeypatch.setattr(DocumentMemory, "_condensed", record)
     review = library.review(QUESTIONS[:3] * 2, path, condense=False, second_look=0)
     uses = [use for row in review for use in row.answer.memory.windows]
     assert sorted(read) == sorted({use.index for use in uses if use.ratio in (1, 2)})

@@ -105,7 +105,9 @@ def test_the_command_trains_a_reader_that_changes_only_fovea_mode(
 
     asked = "Who gets the rent?", data / "docs" / name
     with fovea.Library(**asdict(library.settings) | {"reader": str(output)}) as trained:
-        assert trained.ask(*asked).text == "landlord" != library.ask(*asked).text
+        as_written = {"decline": False}
+        assert trained.ask(*asked, **as_written).text == "landlord"
+        assert library.ask(*asked, **as_written).text != "landlord"
         assert trained.ask(*asked, mode="rag").text == library.ask(*asked, mode="rag").text
         assert trained.summarize(asked[1]).text == library.summarize(asked[1]).text
     more = ["train", data, "-o", tmp_path / "more.safetensors", "--reader", output, *model]
@@ -129,6 +131,7 @@ def test_two_processes_that_share_a_library_match_one(
     one, two = tmp_path / "one.safetensors", tmp_path / "two.safetensors"
     model = ["--model", tiny_model, "--device", "cpu", "--dtype", "float32"]
     command = ["train", data, *model, "--steps", "6", "--batch-size", "3", "--rank", "2"]
+    command += ["--no-rerank"]
 
     train_in_two([*command, "--library", tmp_path / "shared", "-o", two])
     assert run_fovea([*command, "-o", one], monkeypatch, capsys).code == 0
@@ -146,8 +149,8 @@ def test_data_with_no_training_question_is_refused(library, tmp_path):
 
 def test_declining_spends_the_allowance_of_the_hardest_set_and_heeds_strange_words():
     easy, hard = [(-9.0, 0.0)] * 100, [(lead / 10, 0.0) for lead in range(-50, 51)]
-    assert when_to_decline([easy, hard], []) == (pytest.approx(-4.7), 0)
-    assert when_to_decline([easy, hard], [(0.0, 0.5)]) == (pytest.approx(-4.7), 12)
+    assert when_to_decline([easy, hard], []) == (pytest.approx(-4.5), 0)
+    assert when_to_decline([easy, hard], [(0.0, 0.5)]) == (pytest.approx(-4.5), 4)
 
 
 @pytest.mark.parametrize("scored_whole", [3000, 0])

@@ -215,7 +215,8 @@ class TestLoad:
         questions = {name: f"What does tenant{number} pay?" for number, name in enumerate(names)}
         for number, name in enumerate(names):
             upload(client, name, f"The tenant{number} pays {number} pounds.")
-        alone = {name: library.ask(questions[name], name, max_tokens=2).text for name in names}
+        brief = {"max_tokens": 6}
+        alone = {name: library.ask(questions[name], name, **brief).text for name in names}
         assert len(set(alone.values())) > 1
         over = threading.Event()
 
@@ -230,7 +231,7 @@ class TestLoad:
         def converse(name, turns):
             for turn in range(turns):
                 scope = [name] if turn % 3 else []
-                with asking(client, questions[name], documents=scope, max_tokens=2) as response:
+                with asking(client, questions[name], documents=scope, **brief) as response:
                     first, *pieces, last = messages(response.raise_for_status())
                 assert first["passages"][0]["document"] == name
                 assert "".join(piece["text"] for piece in pieces) == last["answer"]

@@ -177,8 +177,8 @@ def test_pinning_a_window_and_changing_a_setting(page, client):
 
 def test_a_map_of_4000_windows_on_a_phone(page, client, monkeypatch):
     upload(client, "book.txt", LEASE)
-    ratios = [1 if index in (0, 2500) else 128 if index < 900 else None for index in range(4000)]
-    windows = tuple(WindowUse("book.txt", index, 0.0, ratio) for index, ratio in enumerate(ratios))
+    ratios = dict.fromkeys([*range(899), 3999], 128) | {0: 1, 2500: 1}
+    windows = tuple(WindowUse("book.txt", index, 0.0, ratios.get(index)) for index in range(4000))
     answer_with(monkeypatch, memory=MemoryUse(1_000_000, 2_000, windows))
     page.set_viewport_size({"width": 390, "height": 760})
     turn = ask(page, RENT)
