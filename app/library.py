@@ -220,7 +220,7 @@ class Library:
         found = self._store.search(query, scope, top_k)
         if not found and scope is None:
             self._lookup.everything()
-        return found
+        return list(map(self._lookup.in_context, found))
 
     def ask(self, question: str, documents: Documents = None, **options: Any) -> Answer:
         """Takes the arguments of `stream`, and waits for the answer."""

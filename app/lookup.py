@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fovea.answers import DocumentRef, Documents, listed
 from fovea.errors import UnknownDocumentError
-from fovea.ingest.records import Document
+from fovea.ingest.records import Document, Passage
 from fovea.ingest.store.store import Store
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress
@@ -65,6 +65,14 @@ class Lookup:
         if documents := self.store.documents():
             return documents
         raise UnknownDocumentError("The library is empty. Add a file first, with `fovea add`.")
+
+    def in_context(self, passage: Passage) -> Passage:
+        """With the headings above it."""
+        try:
+            structure = self.store.structured(self.store.find(passage.document))
+        except UnknownDocumentError:  # It was removed meanwhile.
+            return passage
+        return replace(passage, context=structure.context(passage.start))
 
     def _is_file_to_add(self, reference: PathLike) -> bool:
         """A file that exists, or a path that is not a stored name either and so deserves a why."""

@@ -88,6 +88,7 @@ class Passage:
     end: int
     score: float  # higher is better
     text: str
+    context: str = ""  # from `search`: the headings above it, those of its table's columns too
 
 
 @dataclass(frozen=True, slots=True)

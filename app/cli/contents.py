@@ -44,7 +44,8 @@ def search(
         return
     for p in passages:
         citation = fovea.Citation(p.document, p.page, p.page_label, p.text, p.start, p.end)
-        say(f"{citation.place}\n{p.text.strip()}\n")
+        above = f"{p.context}\n[…]\n" if p.context else ""
+        say(f"{citation.place}\n{above}{p.text.strip()}\n")
     if not passages:
         warn("No passage matches.")
 

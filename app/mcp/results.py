@@ -34,6 +34,7 @@ class Quote(BaseModel):
     page_label: str = Field(description="As printed on the page.")
     quote: str = Field(description="The document's own words.")
     start: int = Field(description="Its offset in the document's text.")
+    context: str = Field(description="The headings above it, those of a table's columns too.")
 
     @classmethod
     def of(cls, source: Citation | Passage) -> "Quote":
@@ -44,6 +45,7 @@ class Quote(BaseModel):
             page_label=source.page_label,
             quote=text[:_LONGEST_QUOTE],
             start=source.start,
+            context=source.context if isinstance(source, Passage) else "",
         )
 
 

@@ -308,3 +308,11 @@ def test_the_real_encoders_find_paraphrases(tmp_path, monkeypatch, load_ranker):
             ("When does a doctor visit?", "Can I bring a pet?"), facts, strict=True
         ):
             assert fact in next(library.stream(question, document)).passages[0].text
+
+
+def test_search_gives_a_late_row_with_its_column_headings(library, tmp_path):
+    rows = "".join(f"Orchard {number} | {number * 7} | {number % 9}\n" for number in range(150))
+    (path := tmp_path / "harvest.txt").write_text(f"Name | Crates | Spoilt\n{rows}Quince | 5 | 2\n")
+    [passage] = library.search("quince", library.add(path, condense=False), top_k=1)
+    assert passage.context == "Name | Crates | Spoilt"
+    assert passage.text == library.text("harvest.txt", passage.start, passage.end)

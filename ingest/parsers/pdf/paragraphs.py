@@ -76,8 +76,7 @@ def _block_paragraphs(block: Block) -> Iterator[Paragraph]:
         nearby = slice(max(0, index - _NEARBY_LINES), index + _NEARBY_LINES)
         usual = max(min(steps[nearby]), 1.1 * below.size)
         full = _is_full(above, below.text, max(rights[nearby]))
-        small_capitals = full and 0.7 * below.size < above.size < below.size
-        spaced = steps[index] > 1.25 * usual or not (_same_size(above, below) or small_capitals)
+        spaced = steps[index] > 1.25 * usual or not _alike(above, below, full)
         if _stands_alone(first, above, below, full, texts[-1]):
             yield Paragraph("\n".join(texts), first, above, False)
             first, texts, wrapped = below, [below.text], False
@@ -91,6 +90,14 @@ def _block_paragraphs(block: Block) -> Iterator[Paragraph]:
             wrapped = False
     full = _is_full(block[-1], "average", max(rights[-_NEARBY_LINES:]))
     yield Paragraph("\n".join(texts), first, block[-1], full)
+
+
+def _alike(above: Piece, below: Piece, full: bool) -> bool:
+    """Whether two lines are of one size, apart from small capitals or code that begins one."""
+    small_capitals = 0.7 * below.size < above.size < below.size
+    code = 0.85 * above.size < below.size < above.size and abs(above.left - below.left) < 1
+    wraps_into_code = code and above.text[-1].islower()
+    return _same_size(above, below) or (full and (small_capitals or wraps_into_code))
 
 
 def _stands_alone(first: Piece, above: Piece, below: Piece, full: bool, so_far: str) -> bool:

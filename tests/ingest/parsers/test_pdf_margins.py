@@ -144,3 +144,14 @@ def test_a_sentence_runs_on_past_a_note_at_the_foot_of_a_column(path):
         draw_lines(canvas, lines[4:], x=320)
 
     assert read(pdf(path, page)).text == f"{PROSE}\n\n* See the ledger."
+
+
+def test_a_line_in_smaller_type_is_no_note_in_the_middle_of_a_sentence(path):
+    lines = textwrap.wrap(PROSE, 70)
+
+    def first(canvas):
+        for index, line in enumerate(lines[:3]):
+            canvas.setFont("Helvetica", 9 if index == 1 else 10)
+            canvas.drawString(72, 200 - 12 * index, line)
+
+    assert read(pdf(path, first, "\n".join(lines[3:]))).text == PROSE
