@@ -29,7 +29,7 @@ def drop(page, *paths):
 
 
 def send(page, question):
-    page.get_by_label("Question").fill(question)
+    page.get_by_role("textbox", name="Question").fill(question)
     page.keyboard.press("Enter")
 
 

@@ -88,7 +88,8 @@ def page(context, server, request):
     for event, listener in listeners.items():
         opened.remove_listener(event, listener)
     assert [url for url in requests if not url.startswith((server.url + "/", "data:"))] == []
-    assert faults == []
+    refusal = "status of 400"  # The browser logs it, and the page shows its message.
+    assert [fault for fault in faults if refusal not in str(fault)] == []
 
 
 @pytest.fixture

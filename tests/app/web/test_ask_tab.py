@@ -40,7 +40,7 @@ def test_answers_go_on_behind_a_double_click_and_another_conversation(
     page, client, server, slow_model
 ):
     upload(client, "lease.txt", LEASE)
-    page.get_by_label("Question").fill(RENT)
+    page.get_by_role("textbox", name="Question").fill(RENT)
     button(page, "Ask").dblclick(delay=150)
     expect(page.locator(".writing .answer")).to_contain_text("word " * 5)
     page.get_by_label("New conversation").click()
@@ -65,12 +65,12 @@ def test_a_refused_question_stays_and_the_last_ticks_come_back(page, client):
         send(page, question)
         expect(page.locator("#draft h3")).to_have_text(question)
         expect(page.get_by_role("alert")).to_contain_text("The library is empty")
-        expect(page.get_by_label("Question")).to_have_value(question)
+        expect(page.get_by_role("textbox", name="Question")).to_have_value(question)
 
     upload(client, "lease.txt", LEASE)
     upload(client, "note.txt", "The roof leaks.")
     ask(page, RENT)
-    expect(page.get_by_label("Question")).to_have_value("")
+    expect(page.get_by_role("textbox", name="Question")).to_have_value("")
     (tick := page.get_by_role("checkbox", name="lease.txt")).click()
     expect(tick).not_to_be_checked()
     ask(page, ROOF)
@@ -114,8 +114,8 @@ def test_certainty_tables_lists_and_copying(page, client, monkeypatch):
     shown = unsure.locator(".citation, .answer, .warning").all_text_contents()
     assert "Rent" in shown[0] and shown[1:] == ["$9", "Check it."]
     unsure.get_by_text("Copy with citation").click()
-    page.get_by_label("Question").press("ControlOrMeta+V")
-    expect(page.get_by_label("Question")).to_have_value(
+    page.get_by_role("textbox", name="Question").press("ControlOrMeta+V")
+    expect(page.get_by_role("textbox", name="Question")).to_have_value(
         "Fovea is unsure of the answer. These passages come closest:\n"
         '- "Item | 2031\n  Rent | $900" (lease.txt, p. 1)\n\nIts best guess: $9\n\n'
         "Notes:\n- Unsure: about 2 in 10 such answers are right.\n- Check it."

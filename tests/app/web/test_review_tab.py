@@ -31,6 +31,7 @@ def press(page, *keys):
 def test_a_review_is_set_up_filled_live_and_extended(page, model, tmp_path):
     open_tab(page)
     (listing := tmp_path / "list.csv").write_text(f"Question;Type\n{END};date\n")
+    expect(button(page, "NDA")).to_be_visible()
     page.locator("[name=list]").set_input_files(listing)
     expect(page.locator("#review-form").get_by_label("Type")).to_have_value("date")
     listing.unlink()
@@ -48,7 +49,7 @@ def test_a_review_is_set_up_filled_live_and_extended(page, model, tmp_path):
     model.go.set()
     button(page, "Continue").click()
     expect(column(page, 2)).to_have_text([MARKUP] * 2)
-    column(page, 2).first.click()
+    page.get_by_role("gridcell", name=MARKUP).first.click()
     expect(page.locator("#review-cell .value")).to_have_text(MARKUP)
 
     button(page, "Add questions or documents").click()

@@ -109,6 +109,15 @@ def test_a_busy_port_is_a_sentence():
     assert "Choose another --port" in str(result.exception)
 
 
+@pytest.fixture
+def terminal():
+    """Children heed a hang-up, also when the tests run under nohup."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.usefixtures("terminal")
 def test_the_command_guards_every_route_and_works_without_its_model(tmp_path, monkeypatch):
     (temporary := tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
