@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import permutations
 
-from fovea.qa.facts import FIGURE, Facts, value
+from fovea.qa.facts import FIGURE, Facts, spelt, value
 from fovea.qa.tables import YEAR, Amount, Row
 
 _OPERAND = rf"\({{0,8}}-?[$€£¥]?{FIGURE}(?: ?%| (?:thousand|[mb]illion))?\)*"
@@ -19,12 +20,22 @@ _LEVELS: tuple[dict[str, Callable[[Decimal, Decimal], Decimal]], ...] = (
     {"×": operator.mul, "/": operator.truediv},
 )
 _CONSTANTS = {"1", "2", "3", "4", "5", "12", "100"}  # counts, months and percent need no quote
+_AMOUNT = re.compile(
+    rf"(?<![\w.,])(?P<currency>[$€£¥]?)(?P<figure>{FIGURE})"
+    r"(?:(?P<percent> ?%| percent)| (?P<scale>thousand|[mb]illion))?"
+)
+_FORMS = {
+    False: ("{} + {}", "{} - {}", "{} × {}", "{} / {}", "({} + {}) / 2"),
+    True: ("{} - {}", "{} / {} × 100", "({0} - {1}) / {1} × 100", "({0} - {1}) / {0} × 100"),
+}  # by whether the result is a percentage
+_MOST_OPERANDS = 4
+_SLIP = Decimal("0.03")  # by which a model's own result may miss that of the sum it had in mind
 _PERCENT = re.compile(r"percent|%|\bgrowth rate\b", re.IGNORECASE)
 _CHANGE = re.compile(
     r"\b(chang|differen|increas|decreas|gr[eo]w|rise|rose|f[ae]ll|drop|declin)\w*", re.IGNORECASE
 )
 _AVERAGE = re.compile(r"(?<!weighted[ -])\b(average|mean)\b", re.IGNORECASE)
-_SUM = re.compile(r"\b(sum|combined|altogether|together|in total)\b", re.IGNORECASE)
+_SUM = re.compile(r"\b(sum|combined|altogether|together|in total|adds? up)\b", re.IGNORECASE)
 _ASKS_WHY = re.compile(r"\b(why|reasons?|caused?|led to|dr[io]ve|factors?|respectively)\b", re.I)
 _NUMERIC = re.compile(r"\bhow (much|many)\b|\b(total|cost|proportion|ratio|share)\b", re.I)
 
@@ -69,6 +80,29 @@ def from_reply(question: str, reply: str, facts: Facts) -> Calculation | None:
     scale = re.search("thousand|[mb]illion", written)
     amount = Amount(_rounded(result), currency[0] if currency and not percent else "", percent)
     return Calculation(amount, written.replace("*", "×"), operands, scale[0] if scale else "")
+
+
+def behind_result(question: str, reply: str, facts: Facts) -> Calculation | None:
+    """For a reply with a result and no working: the sum of its quoted figures that gives it."""
+    amounts = [a for a in _AMOUNT.finditer(reply) if value(a["figure"]) and not YEAR.match(a[0])]
+    results = [each for each in amounts if not facts.has(each["figure"])]
+    if len({each["figure"] for each in results}) != 1 or not may_need_calculation(question):
+        return None
+    said, percent = Decimal(results[0]["figure"].replace(",", "")), bool(results[0]["percent"])
+    quoted = {a["currency"] + a["figure"]: a["figure"] for a in amounts if a not in results}
+    operands = list(dict.fromkeys([*quoted, *map(str, spelt(question))]))[:_MOST_OPERANDS]
+    worked = [
+        (abs(result - said), result, working, pair)
+        for pair in permutations(operands, 2)
+        for form in _FORMS[percent]
+        if (result := evaluate(working := form.format(*pair))) is not None
+    ]
+    if not worked or min(worked)[0] > _SLIP * said:
+        return None
+    _, result, working, pair = min(worked)
+    amount = Amount(_rounded(result), results[0]["currency"], percent)
+    cited = tuple(quoted[each] for each in pair if each in quoted)
+    return Calculation(amount, working, cited, results[0]["scale"] or "")
 
 
 def from_row(question: str, row: Row) -> Calculation | None:

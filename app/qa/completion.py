@@ -44,22 +44,40 @@ class Statement:
 
 
 def calculated(reply: str, evidence: Evidence) -> Statement | None:
-    """The calculation that the reply sets up, or else the one that the best row allows."""
+    """The calculation that the reply sets up, that the best row allows, or that it implies."""
     question = evidence.retrieval.question
     if not calculator.may_need_calculation(question):
         return None
     if found := calculator.from_reply(question, reply, evidence.facts):
-        best = (evidence.matches(question, operand)[:1] for operand in found.operands)
-        quotes = [match.quote for matches in best for match in matches]
-        scale = found.scale or next((quote.row.scale for quote in quotes if quote.row), "")
-        cited = (citation for quote in quotes for citation in evidence.citations(quote))
-        is_ratio = "/" in found.working and not re.search(r"/ \d\b", found.working)
-        found = replace(found, scale="" if is_ratio else scale)
-        return Statement(str(found), tuple(dict.fromkeys(cited)))
-    for match in evidence.matches(question, reply)[:1]:
-        if match.quote.row and (found := calculator.from_row(question, match.quote.row)):
-            return Statement(str(found), evidence.citations(match.quote))
-    return None
+        return _with_quotes(found, evidence)
+    quote = _row_asked_about(reply, evidence)
+    if quote and quote.row and (found := calculator.from_row(question, quote.row)):
+        return Statement(str(found), evidence.citations(quote))
+    found = calculator.behind_result(question, reply, evidence.facts)
+    return _with_quotes(found, evidence) if found else None
+
+
+def _row_asked_about(reply: str, evidence: Evidence) -> Quote | None:
+    """Of the matches, the row with the longest label that the question spells out; or the best."""
+    question = evidence.retrieval.question
+    asked = set(content_terms(re.sub(r"(?i)percent\w*", "", question)))
+    quotes = [match.quote for match in evidence.matches(question, reply)]
+
+    def named(quote: Quote) -> int:
+        label = set(content_terms(quote.row.cells[0])) if quote.row else set()
+        return len(label) * (label <= asked)
+
+    return max(quotes, key=named) if quotes and quotes[0].row else None
+
+
+def _with_quotes(found: calculator.Calculation, evidence: Evidence) -> Statement:
+    best = (evidence.matches(evidence.retrieval.question, each)[:1] for each in found.operands)
+    quotes = [match.quote for matches in best for match in matches]
+    scale = found.scale or next((quote.row.scale for quote in quotes if quote.row), "")
+    cited = (citation for quote in quotes for citation in evidence.citations(quote))
+    is_ratio = "/" in found.working and not re.search(r"/ \d\b", found.working)
+    found = replace(found, scale="" if is_ratio else scale)
+    return Statement(str(found), tuple(dict.fromkeys(cited)))
 
 
 def completed(

@@ -18,6 +18,7 @@ _MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
 _DATE = re.compile(rf"\b(?:{_MONTH}\s{_DAY}|{_DAY}\s(?:day\s)?(?:of\s)?{_MONTH})\b", re.IGNORECASE)
 _NAME = re.compile(r"(?:^(?=\w+\W*$)|(?<=[a-z,] ))[A-Z][a-z]{2,}\b")
+_SCALES = {"thousand": 3, "million": 6, "billion": 9}  # by the power of ten
 _NO_NAMES = {"Yes", "None", "Section", "Article", "Table", "Figure", "Page", "Clause"}
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
@@ -40,7 +41,7 @@ class Facts:
     def of(cls, text: str, mentions: Callable[[str], bool] = lambda word: False) -> "Facts":
         written = {*_FIGURE.findall(text), *_FIGURE.findall(_SPACED.sub("", text))}
         parts = {part for each in written for part in each.split(",") if len(part) != 3}
-        figures = {*map(_bare, written | parts), *map(str, _spelt(text))}
+        figures = {*map(_bare, written | parts), *map(str, spelt(text))}
         dates = {date for _, date in _dates(text)}
         return cls(frozenset(figures), frozenset(dates), frozenset(terms(text)), mentions)
 
@@ -62,11 +63,14 @@ class Facts:
         return min(places, default=None)
 
     def _states(self, stated: re.Match[str]) -> bool:
-        """As it is written or, beside a word of scale, rounded: 31,862 as "31.9 billion"."""
+        """As it is written, or at another scale: 31,862 as "31.9 billion" or "31,862,000,000"."""
         if self.has(stated["figure"]):
             return True
-        if not stated["scale"] or (said := value(stated["figure"])) is None:
+        if (said := value(stated["figure"])) is None:
             return False
+        if not stated["scale"]:
+            named = (shift for word, shift in _SCALES.items() if word in self.words)
+            return any(self.has(f"{said.scaleb(-shift):f}") for shift in named if said >= 10**shift)
         half = Decimal(5).scaleb(int(said.as_tuple().exponent) - 1)
         known = filter(None, map(value, self.figures))
         return any(abs(each.scaleb(-shift) - said) <= half for each in known for shift in (3, 6, 9))
@@ -86,7 +90,8 @@ def _bare(figure: str) -> str:
     return figure if known is None else f"{known.normalize():f}"
 
 
-def _spelt(text: str) -> Iterator[int]:
+def spelt(text: str) -> Iterator[int]:
+    """The numbers under a hundred that are written in words."""
     for tens, ones, unit in _SPELT.findall(text.lower()):
         yield (20 + 10 * _TENS.index(tens) if tens else 0) + _UNITS.index(ones or unit or "zero")
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from fovea.answers import Answer, Citation, Timing
-from fovea.ingest.search.terms import content_terms
+from fovea.ingest.search.terms import content_terms, plain_words
 from fovea.ingest.search.windows import sentences
 from fovea.qa.abstain import NOT_FOUND, may_refuse, refuses
 from fovea.qa.completion import IN_FULL, Statement, calculated, completed, covers
@@ -19,6 +19,8 @@ _LAG = 3  # words, since "31.9" is not yet "31.9 billion", nor "September" a dat
 _MOST_QUOTES = 3
 _FAITHFUL = 0.6  # the share of a summary sentence's words that its quotes must have
 _POSSESSIVE = re.compile(r"[^'‘’]*s['’]")
+_QUOTATION = re.compile(r'(?<!\S)["“]([^"“”]+)["”]')
+_MISQUOTED = "The words in quotation marks are not exactly the document's. Go by the quote."
 _WITHHELD = "The model gave a figure or name that the passages do not have, so it was left out."
 
 
@@ -121,8 +123,15 @@ def _borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> State
     citations = _supporting(text, evidence)
     if not citations and not evidence.matched:
         return Statement()
-    statement = Statement(text, citations, notes)
+    statement = Statement(text, citations, notes + (_MISQUOTED,) * _misquotes(text, evidence))
     return completed(statement, reply, evidence, may_rewrite=not shown)
+
+
+def _misquotes(text: str, evidence: Evidence) -> bool:
+    """Whether it puts words in quotation marks that the passages do not have in a row."""
+    runs = (run for each in _QUOTATION.findall(text) for run in re.split(r"\.\.\.|…|\[", each))
+    long_runs = (words for run in runs if len((words := plain_words(run)).split()) > 4)
+    return any(words not in plain_words(evidence.sharp_text) for words in long_runs)
 
 
 def _summary(text: str, cut_short: bool, evidence: Evidence) -> Statement:

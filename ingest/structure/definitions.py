@@ -35,7 +35,9 @@ _ENTRY = re.compile(
     r"[-•*\d.() ]{0,9}(?P<term>[A-Z]{2,8}(?= [A-Z][a-z])|[^\W\d_][\w&/ -]{1,50}?"
     r"(?=\**(?:$|[:.] | [|–—\[(-]|\t)))"
 )
-_SENTENCE_END = re.compile(r"(?<=[a-z)\d”\"]{2})[.;][”\"]?\s+(?=[A-Z“\"(\d])|\n\s*\n(?![a-z(])")
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[a-z)\d”\"]{2})|(?<=\)))[.;][”\"]?\s+(?=[A-Z“\"(\d])|\n\s*\n(?![a-z(])"
+)
 _REACH = 1200  # characters within which a definition's sentence starts and ends
 
 

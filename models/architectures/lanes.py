@@ -66,7 +66,8 @@ class LaneInput:
         count, _, _, width = self.mask.shape
 
         def by_lane(buffer: Tensor) -> Tensor:
-            return buffer[layer, :, : count * width].unflatten(1, (count, width)).transpose(0, 1)
+            used = buffer[layer, :, : count * width]
+            return torch.unflatten(used, 1, (count, width)).transpose(0, 1)
 
         kv = self.lanes.kv
         kv.keys[layer].index_copy_(1, self.slots, keys)

@@ -12,6 +12,7 @@ from fovea.qa.derived import Derived
 from fovea.qa.retrieval import embed, retrieve
 from fovea.qa.retrieval.places import references
 from fovea.serving.models import Models
+from tests import tiny
 
 FILLER = "".join(
     f"Crate {n} of batch {n * 7} stays dry and level on its pallet. " for n in range(20)
@@ -316,3 +317,11 @@ def test_search_gives_a_late_row_with_its_column_headings(library, tmp_path):
     [passage] = library.search("quince", library.add(path, condense=False), top_k=1)
     assert passage.context == "Name | Crates | Spoilt"
     assert passage.text == library.text("harvest.txt", passage.start, passage.end)
+
+
+def test_the_parties_are_sought_in_the_first_window_whatever_else_mentions_them(library, tmp_path):
+    opening = "This deed is made between Harbour Mills and Quill Freight.\n\n"
+    mentions = "The parties agree that the parties shall meet.\n\n"
+    (path := tmp_path / "deed.txt").write_text(opening + tiny.prose(35) + mentions + tiny.prose(90))
+    found = next(library.stream("Who are the parties?", library.add(path, condense=False), top_k=1))
+    assert 0 in [passage.index for passage in found.passages]

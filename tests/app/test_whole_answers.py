@@ -85,6 +85,9 @@ def test_a_refusal_is_told_from_an_answer(text, expected):
         ("within sixty-five days", "65 days", True),
         ("31,862", "$31.9 billion", True),
         ("31,862", "$32.9 billion", False),
+        ("(in thousands) 26,199", "$26,199,000", True),
+        ("(in thousands) 26,199", "$26,199,000,000", False),
+        ("26,199", "$26,199,000", False),
         ("1 250,50 euros or 1,250.00", "1250", True),
         ("clause 3.5.3", "See 3.5.4", False),
         ("floods and fires", "They are: 1. floods, 2. fires", True),
@@ -102,6 +105,7 @@ def test_facts_are_compared_by_value(source, text, supported):
         ("Who is the auditor?", "The auditor is Deloitte."),
         ("What were flour sales in 2027?", "$1,480"),
         ("What do a crate's sacks cost in total?", "35 × $14"),
+        ("What does a crate cost in total?", "$900, for 35 sacks at $12."),
     ],
 )
 def test_a_fact_that_the_source_lacks_is_not_stated(written, question, text):
@@ -147,6 +151,8 @@ def test_a_readers_figure_is_taken_from_the_column_asked_for(written):
         ("What was the percentage change in bran?", "310", "-11.43%", "(310 - 350) / 350 × 100"),
         ("What were average bran sales?", "310", "330 million", "(350 + 310) / 2"),
         ("What does a crate cost in total?", "35 sacks x $12 = $400", "$420", "35 sacks x $12"),
+        ("What does a crate cost in total?", "$425, for 35 sacks at $12.", "$420", "$12 × 35"),
+        ("What do nine sacks add up to?", "That is $108, at $12 a sack.", "$108", "$12 × 9"),
     ],
 )
 def test_the_calculator_works_from_quoted_figures(written, question, text, result, working):
@@ -225,3 +231,15 @@ def test_a_clause_that_does_not_exist_is_not_answered_from_another(written):
 def test_a_readers_yes_or_no_gives_way_to_the_sentence(written):
     answer = written("May staff sleep on the premises?", "Yes", by_reader=True)
     assert answer.text == "Staff may not sleep on the premises."
+
+
+@pytest.mark.parametrize(("verb", "warned"), [("may not sleep", False), ("must never sleep", True)])
+def test_a_misquotation_is_pointed_out(written, verb, warned):
+    answer = written("Can staff sleep there?", f'No: "Staff {verb} on the premises."')
+    assert any("quotation marks" in note for note in answer.notes) == warned
+
+
+def test_a_change_is_worked_out_on_the_row_that_is_named(written):
+    rows = "Year | 2031 | 2030\nPercentage of total sales | 8% | 7%\nTotal sales | 550 | 500"
+    answer = written("What was the percentage change in total sales?", "13%", text=rows)
+    assert answer.text == "10%, worked out as (550 - 500) / 500 × 100"

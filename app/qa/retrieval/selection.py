@@ -46,7 +46,10 @@ def _run_ons(candidate: Candidate, windows: Windows) -> Iterator[int]:
     """The rest of a named place that is short enough to read, or of what the window starts."""
     index = candidate.passage.index
     for place in candidate.places.values():
-        if place.kind != "front matter" and len(whole := windows.over(place)) <= _RUN_ONS + 2:
+        whole = windows.over(place)
+        if place.kind == "front matter":
+            yield whole[0]
+        elif len(whole) <= _RUN_ONS + 2:
             yield from whole
             return
     if windows.runs_on(index):
