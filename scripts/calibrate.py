@@ -5,36 +5,59 @@ python scripts/calibrate.py MODEL LIBRARY SET...
 
 import json
 import sys
-from dataclasses import astuple, fields
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import astuple, fields, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
 
 import fovea
-from fovea.qa import confidence
+from fovea.qa import confidence, pipeline
+from fovea.qa.retrieval import Retrieval, retrieve
 from fovea.research.evaluation import metrics
 from fovea.research.evaluation.datasets import read_questions
 from fovea.research.evaluation.predictions import question_of, store_documents
 from fovea.research.evaluation.sample import Sample
 
 PRIOR, SPREAD = 1.0, 1.0  # of each weight. With few questions, every sign still counts a little.
+WITHHELD_ONE_IN = 3  # questions, for a miss in about a quarter of all, as in long documents
+
+Observation = tuple[confidence.Signs, bool]  # and whether the answer was right
 
 
-def observe(library: fovea.Library, folders: list[str]) -> list[tuple[confidence.Signs, bool]]:
-    """The signs of each answer, and whether it was right."""
-    observed = []
+def observe(library: fovea.Library, folders: list[str]) -> Iterator[Observation]:
+    """Search seldom misses in a short text, so some are asked again without what was quoted."""
     for questions in (read_questions(Path(folder)) for folder in folders):
         cases = Sample("all", unanswerable=len(questions.items)).draw(questions)
         stored = store_documents(library, cases, questions)
-        for case in cases:
-            with patch.object(confidence, "estimate", return_value=None) as estimate:
-                answer = library.ask_many([question_of(case, stored)], wait=0)[0]
-            if estimate.called:
-                right = metrics.is_right(answer.text, case.item.answers)
-                observed.append((estimate.call_args.args[0], right))
-    return observed
+        for number, case in enumerate(cases):
+            asked = question_of(case, stored)
+            answer = yield from judge(library, asked, case.item.answers)
+            if answer.citations and number % WITHHELD_ONE_IN == 0:
+                with patch.object(pipeline, "retrieve", partial(missing, answer.citations)):
+                    yield from judge(library, asked, case.item.answers)
+
+
+def judge(
+    library: fovea.Library, question: fovea.Question, accepted: Sequence[str]
+) -> Generator[Observation, None, fovea.Answer]:
+    with patch.object(confidence, "estimate", return_value=None) as estimate:
+        [answer] = library.ask_many([question], wait=0)
+    if estimate.called:
+        yield estimate.call_args.args[0], metrics.is_right(answer.text, accepted)
+    return answer
+
+
+def missing(quotes: Sequence[fovea.Citation], *arguments: Any) -> Retrieval:
+    found = retrieve(*arguments)
+    kept = tuple(
+        p for p in found.passages if not any(p.start < q.end and q.start < p.end for q in quotes)
+    )
+    return replace(found, passages=kept, sharp=min(found.sharp, len(kept)), places=())
 
 
 def fit(signs: NDArray[np.float64], right: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -16,7 +16,9 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _GOES_ON = re.compile(r"\b(but|however|although|though|instead)\b\W*(?P<rest>.*)", re.I | re.DOTALL)
-_ONLY_DESCRIBES = re.compile(r"(it|the \w+) (does|only|mentions|discusses|focuses)\b", re.I)
+_ONLY_DESCRIBES = re.compile(
+    r"((it|the \w+) (does|only|mentions|discusses|focuses)|there (is|are) no)\b", re.IGNORECASE
+)
 
 
 def refuses(text: str) -> bool:

@@ -67,7 +67,10 @@ def _row_asked_about(reply: str, evidence: Evidence) -> Quote | None:
         label = set(content_terms(quote.row.cells[0])) if quote.row else set()
         return len(label) * (label <= asked)
 
-    return max(quotes, key=named) if quotes and quotes[0].row else None
+    from_prose = not any(quote.row for quote in quotes[:1])
+    if from_prose and evidence.facts.first_unsupported(reply) is None:
+        return None  # The document has done the sum.
+    return max(quotes, key=named, default=None)
 
 
 def _with_quotes(found: calculator.Calculation, evidence: Evidence) -> Statement:

@@ -67,6 +67,7 @@ def written(tmp_path, monkeypatch):
         ("The fine is not mentioned in the provided text.", True),
         ("The passages do not explicitly state the fee.", True),
         ("The text does not give the fee, but it mentions a deposit.", True),
+        ("No, the text does not mention a fee. However, there is no sign of one.", True),
         ("Not specified in the main text, but Schedule 2 sets 30 days", False),
         ("The tenant is not given a parking space.", False),
         ("Not later than 30 days after delivery.", False),

@@ -58,6 +58,7 @@ _GROUPS = """
     governing law, applicable law, which law > governed, construed, laws
     lawsuit, sue, litigation, legal proceedings
     venue, forum > jurisdiction, courts
+    dispute, lawsuit, sue > jurisdiction, venue, courts, arbitration, litigation
     cap, ceiling, maximum, limit > not exceed, maximum, limitation
     minimum, floor > at least, not less than
     penalty, fine > liquidated damages, penalty
