@@ -19,6 +19,7 @@ from fovea.qa.tables import CELL, Row, read_row
 _LEAD_IN = 200  # characters before a window, which the model has read too
 _TABLE_REACH = 6000  # characters above a row in which its headings are sought
 _LONGEST_WHOLE = 2400  # characters of a list or clause that is quoted whole
+_LONGEST_TITLE = 7  # words
 _RANK = 0.7  # logits that a quote loses for each window ahead of its own
 _JUDGED = 10  # quotes that the cross-encoder is shown
 
@@ -126,6 +127,27 @@ class Evidence:
         if not (relevance := self._judged(sharp)):
             return [match.quote for match in self.matches(self.retrieval.question)]
         return sorted(sharp, key=lambda quote: _RANK * quote.rank - relevance[quote])
+
+    def quote_of(self, citations: Sequence[Citation]) -> Quote | None:
+        """That of the first citation."""
+        return next((quote for quote in self.quotes if quote.citation in citations[:1]), None)
+
+    def is_in_place(self, quote: Quote) -> bool:
+        """Whether it lies in a place that the question names, if it names any."""
+        cited, places = quote.citation, self.retrieval.places
+        return not places or any(
+            place.document == cited.document and place.start < cited.end and cited.start < place.end
+            for place in places
+        )
+
+    def headed_by(self, quote: Quote) -> tuple[Citation, ...]:
+        """The section of which a quote is only the title, unless it is too long to quote."""
+        cited = quote.citation
+        for each in self._structure(cited.document).around(cited.start):
+            is_title = each.start == cited.start and len(cited.quote.split()) <= _LONGEST_TITLE
+            if each.title and is_title and cited.end < each.end <= each.start + _LONGEST_WHOLE:
+                return tuple(self.cite(cited.document, Span(each.start, each.end)))
+        return ()
 
     def text_of(self, name: str) -> str:
         return self._structure(name).text

@@ -10,6 +10,7 @@ from fovea.qa.abstain import NOT_FOUND, may_refuse, refuses
 from fovea.qa.completion import IN_FULL, Statement, calculated, completed, covers
 from fovea.qa.evidence import Evidence, Quote
 from fovea.qa.generation import Reply
+from fovea.qa.pointing import looked_up, pointed_at
 from fovea.qa.recital import missing_place, recited
 from fovea.qa.tables import YEAR
 from fovea.settings import Settings
@@ -111,6 +112,8 @@ def _borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> State
     """The reply made whole, without any fact that its source lacks."""
     if not shown and (worked_out := calculated(text, evidence)):
         return worked_out
+    if reply.by_reader and (cell := looked_up(evidence)):
+        return cell
     notes: tuple[str, ...] = ()
     if (doubt := evidence.facts.first_unsupported(text)) is not None:
         whole_sentences = [span.end for span in sentences(text) if span.end <= doubt]
@@ -124,7 +127,9 @@ def _borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> State
     if not citations and not evidence.matched:
         return Statement()
     statement = Statement(text, citations, notes + (_MISQUOTED,) * _misquotes(text, evidence))
-    return completed(statement, reply, evidence, may_rewrite=not shown)
+    if reply.by_reader:
+        return pointed_at(statement, reply, evidence)
+    return completed(statement, evidence, may_rewrite=not shown)
 
 
 def _misquotes(text: str, evidence: Evidence) -> bool:

@@ -244,3 +244,19 @@ def test_a_change_is_worked_out_on_the_row_that_is_named(written):
     rows = "Year | 2031 | 2030\nPercentage of total sales | 8% | 7%\nTotal sales | 550 | 500"
     answer = written("What was the percentage change in total sales?", "13%", text=rows)
     assert answer.text == "10%, worked out as (550 - 500) / 500 × 100"
+
+
+def test_a_row_and_a_year_outweigh_a_readers_choice(written):
+    answer = written("What were bran sales in 2030?", "$1,200", by_reader=True)
+    assert answer.text == "350 million"
+
+
+def test_a_reader_that_gives_a_heading_is_read_on(written):
+    answer = written("What is charged as rent?", "1. Rent", text=LEASE, by_reader=True)
+    assert "$900 a month" in answer.text
+
+
+def test_a_reason_is_sought_in_the_next_sentence(written):
+    text = "Sales fell in May. A flood had shut the road. Prices held."
+    answer = written("Why did sales fall?", "Sales fell in May", text=text, by_reader=True)
+    assert answer.text == "Sales fell in May.\n\nA flood had shut the road."

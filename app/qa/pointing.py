@@ -1,0 +1,91 @@
+"""A reader adapter points at an answer more than it writes one. The source gives the words."""
+
+import re
+from collections.abc import Collection
+
+from fovea.ingest.search.terms import content_terms
+from fovea.qa.completion import VERDICT, Statement, whole_list, with_scale
+from fovea.qa.evidence import Evidence, Quote
+from fovea.qa.generation import Reply
+from fovea.qa.tables import YEAR, amount
+
+_YES_OR_NO = re.compile(
+    r"(^\W*|[,.?] )(is|are|was|were|do|does|did|can|could|may|must|will|would|should|shall|has"
+    r"|have)\b(?!.*\?.+)",
+    re.IGNORECASE,
+)
+_WANTS_FACT = re.compile(
+    r"\b(who|whom|where|how (much|many|long|old|often|far|large|big|soon))\b"
+    r"|\bwhen (is|was|were|did|does|will)\b|\bstands? for\b"
+    r"|\bwh(at|ich)('s| is| was| were)?\b(?! (happens|does|do|did|if|can|must|may|are)\b)",
+    re.IGNORECASE,
+)
+_WANTS_REASON = re.compile(r"\b(why|reasons?|caused?|dr[io]ve)\b", re.IGNORECASE)
+_GIVES_REASON = re.compile(r"\b(because|due|owing|attributable|driven|result|reflect|since)", re.I)
+_OPENING = 300  # characters
+_SURE_OF_PHRASE, _SURE_OF_SENTENCE = 0.6, 0.5  # the likelihood of the reply
+
+
+def looked_up(evidence: Evidence) -> Statement | None:
+    """The cell of a question that is mostly a row's label and a year. That needs no model."""
+    question = evidence.retrieval.question
+    years, asked = set(YEAR.findall(question)), set(content_terms(YEAR.sub("", question)))
+    if len(years) != 1 or _WANTS_REASON.search(question) or _YES_OR_NO.search(question):
+        return None
+    year, best, found = int(years.pop()), len(asked) / 2, None
+    for quote in evidence.quotes:
+        label = set(content_terms(quote.row.cells[0])) if quote.row else set()
+        if quote.row and label and label <= asked and year in quote.row.by_year():
+            named = len(label) + len((asked - label) & quote.lead_up) / 2
+            if named > best or (named == best and not found):
+                cell = with_scale(str(quote.row.by_year()[year]), quote, may_rewrite=True)
+                best, found = named, Statement(cell, evidence.citations(quote))
+    return found
+
+
+def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statement:
+    """A phrase stands alone only if the reader is sure of a plain fact.
+
+    Otherwise the answer is the sentence that it points at and, if in doubt, the most relevant one.
+    """
+    question, text = evidence.retrieval.question, statement.text or ""
+    quote = evidence.quote_of(statement.citations)
+    sure = reply.likelihood >= _SURE_OF_PHRASE
+    if any(place.kind == "front matter" for place in evidence.retrieval.places):
+        if not (quote and sure) and (opening := _opening(evidence)):
+            return _quoted(opening, evidence, statement.notes)
+    elif quote and not evidence.is_in_place(quote):
+        quote = None
+    quote = None if VERDICT.fullmatch(text) else quote
+    if quote and quote.row and re.search(r"\d", text):
+        return Statement(_figure(text, question, quote), statement.citations, statement.notes)
+    if quote and (whole := whole_list(quote, evidence) or evidence.headed_by(quote)):
+        return Statement("\n".join(each.quote for each in whole), whole, statement.notes)
+    plain = _WANTS_FACT.search(question) and not _YES_OR_NO.search(question)
+    if quote and plain and sure:
+        return statement
+    quotes = [quote] if quote else []
+    if quote and _WANTS_REASON.search(question) and not _GIVES_REASON.search(quote.text):
+        quotes += evidence.quotes[evidence.quotes.index(quote) + 1 :][:1]
+    elif not quote or reply.likelihood < _SURE_OF_SENTENCE:
+        quotes += sorted(evidence.most_relevant(), key=evidence.is_in_place, reverse=True)[:1]
+    return _quoted(dict.fromkeys(quotes), evidence, statement.notes) if quotes else Statement()
+
+
+def _opening(evidence: Evidence) -> list[Quote]:
+    """The first sentences of the front matter, where its title, date and names stand."""
+    quotes = sorted(filter(evidence.is_in_place, evidence.quotes), key=lambda q: q.citation.start)
+    return [each for each in quotes if each.citation.start < quotes[0].citation.start + _OPENING]
+
+
+def _figure(text: str, question: str, quote: Quote) -> str:
+    """A reader finds the row more surely than the column."""
+    by_year, years = quote.row.by_year() if quote.row else {}, YEAR.findall(question)
+    if amount(text) and len(years) == 1 and int(years[0]) in by_year:
+        text = str(by_year[int(years[0])])
+    return with_scale(text, quote, may_rewrite=True)
+
+
+def _quoted(quotes: Collection[Quote], evidence: Evidence, notes: tuple[str, ...]) -> Statement:
+    citations = dict.fromkeys(each for quote in quotes for each in evidence.citations(quote))
+    return Statement("\n\n".join(quote.text for quote in quotes), tuple(citations), notes)
