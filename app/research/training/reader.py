@@ -119,7 +119,7 @@ class _Trainer:
             progress(Progress("Calibrating", first, len(asked)))
             batch = asked[first : first + _AT_ONCE]
             signs |= zip(batch, self._signs(batch), strict=True)
-        answerable = [[signs[trial] for trial in own] for own, _ in drawn if own]
+        answerable = [signs[trial] for own, _ in drawn for trial in own]
         if answerable:
             foreign = [signs[trial] for _, others in drawn for trial in others]
             bias, oov_weight = when_to_decline(answerable, foreign)

@@ -147,10 +147,10 @@ def test_data_with_no_training_question_is_refused(library, tmp_path):
         )
 
 
-def test_declining_spends_the_allowance_of_the_hardest_set_and_heeds_strange_words():
-    easy, hard = [(-9.0, 0.0)] * 100, [(lead / 10, 0.0) for lead in range(-50, 51)]
-    assert when_to_decline([easy, hard], []) == (pytest.approx(-4.5), 0)
-    assert when_to_decline([easy, hard], [(0.0, 0.5)]) == (pytest.approx(-4.5), 4)
+def test_declining_spends_its_allowance_and_heeds_strange_words():
+    answerable = [(lead / 10, 0.0) for lead in range(-50, 51)]
+    assert when_to_decline(answerable, []) == (pytest.approx(-4.5), 0)
+    assert when_to_decline(answerable, [(0.0, 0.5)]) == (pytest.approx(-4.5), 4)
 
 
 @pytest.mark.parametrize("scored_whole", [3000, 0])
