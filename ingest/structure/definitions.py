@@ -15,6 +15,7 @@ _MEANS = (
 )
 _STATED = (
     re.compile(rf"{_QUOTED}(?:[^.;()]{{0,70}}?|\s\([^()]{{1,70}}\))\s{_MEANS}"),
+    re.compile(rf"\bFor\s(?:the\s)?purposes\s(?:of|hereof)\b[^.;“\"]{{0,90}}{_QUOTED}"),
     re.compile(rf"{_QUOTED}(?:\**\s?[:–—-]|\sis|\sare)\s"),
     re.compile(
         r"\b(?P<term>(?:[A-Z][\w-]{1,24} (?:(?:in|of|for) )?){0,4}[A-Z][\w-]{1,24})"

@@ -325,3 +325,20 @@ def test_the_parties_are_sought_in_the_first_window_whatever_else_mentions_them(
     (path := tmp_path / "deed.txt").write_text(opening + tiny.prose(35) + mentions + tiny.prose(90))
     found = next(library.stream("Who are the parties?", library.add(path, condense=False), top_k=1))
     assert 0 in [passage.index for passage in found.passages]
+
+
+@pytest.mark.parametrize(
+    ("question", "evidence"),
+    [
+        ("How much did net income grow in 2031?", "Year | 2031 | 2030\nNet income | 41 | 36"),
+        ("What was revenue in 2031?", "Year | 2031 | 2030\nTotal net sales | 410 | 360"),
+        ("How much paid time off is there?", "The miller has twenty vacation days."),
+        ('What counts as "Cause"?', 'For purposes of this deed, we have "Cause" upon any theft.'),
+    ],
+)
+def test_the_place_itself_is_preferred_to_talk_of_it(library, tmp_path, question, evidence):
+    talk = "Other income, net, did grow in 2031. Revenue is paid on time, whatever the cause.\n\n"
+    parts = [talk, tiny.prose(40), evidence + "\n\n", *(tiny.prose(40, n) + talk for n in (1, 2))]
+    (path := tmp_path / "report.txt").write_text("".join(parts))
+    found = next(library.stream(question, library.add(path, condense=False)))
+    assert any(evidence in passage.text for passage in found.passages)

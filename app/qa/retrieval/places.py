@@ -36,7 +36,8 @@ _PAGE = re.compile(
 )
 _ASKS_MEANING = re.compile(
     r"\b(defin(e[sd]?|itions?)|mean(s|t|ing)?\b(?! (of \d|[a-z]+ (of|for|in)\b))|stands? for"
-    r"|short for|refers? to|counts? as|constitutes?|qualif(y|ies) as|abbreviation|acronym)",
+    r"|short for|refers? to|counts? as|constitutes?|qualif(y|ies) as|abbreviation|acronym"
+    r"|wh(at|ich) (events|circumstances|grounds) (are|amount|give|make))",
     re.IGNORECASE,
 )
 _WHOLE = (

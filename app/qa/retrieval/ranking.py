@@ -19,14 +19,15 @@ from fovea.qa.retrieval.places import (
     without_instruments,
 )
 from fovea.qa.retrieval.ranker import Ranker, is_english
-from fovea.qa.retrieval.synonyms import synonyms
+from fovea.qa.retrieval.rows import RowNames
+from fovea.qa.retrieval.synonyms import reworded, synonyms
 from fovea.qa.retrieval.windows import Windows
 
 _JUDGED = 14  # windows that the cross-encoder reads
 _WORDS = 4.0  # for the best BM25 score
 _MEANING = 0.8  # for each standard deviation of the cosine
 _RELEVANCE = 0.4  # for each unit of the cross-encoder's logit
-_PHRASE, _INSTRUMENT, _CONTENTS = 2.0, 1.5, -4.0
+_PHRASE, _INSTRUMENT, _ROW, _CONTENTS = 2.0, 1.5, 3.0, -4.0
 _INSIDE: dict[Kind, float] = {"definition": 1.5, "front matter": 1.0}
 _INSIDE_NUMBERED = 4.0
 _OPENS, _LIKELIEST = 1.5, 1.0  # for a place's first window, and more for that of the first place
@@ -81,7 +82,8 @@ def rank(
     documents = [each.document for each in windows.values()]
     subject = without_instruments(question, [each.structure for each in windows.values()])
     for match, share in _matches(store, subject, documents, max(count, _MATCHES)):
-        found.setdefault((match.document, match.index), Candidate(match)).words += share
+        candidate = found.setdefault((match.document, match.index), Candidate(match))
+        candidate.words = max(candidate.words, share)
     if not all(is_english(store, each.document) for each in windows.values()):
         ranker = None
     meanings = closeness(store, subject, documents, ranker) if ranker else {}
@@ -101,16 +103,13 @@ def rank(
 def _matches(
     store: Store, question: str, documents: Sequence[Document], count: int
 ) -> Iterator[tuple[Passage, float]]:
-    """By BM25, as asked and with synonyms. A window's shares add up to 1 if it is best in both."""
-    asked, others = unquoted(question), synonyms(question)
-    queries = (
-        [asked, " ".join([asked, *others])[: store.limits.question_characters]]
-        if others
-        else [asked]
-    )
+    """By BM25, as asked and reworded. Each comes with its score as a share of the best."""
+    asked = unquoted(question)
+    longest = store.limits.question_characters
+    queries = [asked, reworded(asked)[:longest]] if synonyms(asked) else [asked]
     for query in queries:
         matches = store.search(query, documents, count)
-        yield from ((match, match.score / matches[0].score / len(queries)) for match in matches)
+        yield from ((match, match.score / matches[0].score) for match in matches)
 
 
 class _Candidates(dict[Key, Candidate]):
@@ -131,12 +130,13 @@ def _locate(question: str, windows: Windows, found: _Candidates) -> None:
     for span in (span for reference in named for span in reference.spans[:_PLACES]):
         for index in windows.over(span)[:_WINDOWS_OF_A_PLACE]:
             found.add((name, index))
-    phrases = quoted_phrases(question)
+    phrases, row_names = quoted_phrases(question), RowNames(question)
     for candidate in (each for each in found.values() if each.passage.document == name):
         span = windows.spans[candidate.passage.index]
         middle = (span.start + span.end) // 2
         candidate.prior += _INSTRUMENT * any(s.start <= middle < s.end for s in instruments)
         candidate.prior += _PHRASE * any(holds_phrase(candidate.passage.text, p) for p in phrases)
+        candidate.prior += _ROW * row_names.best_share(candidate.passage.text)
         if not _ASKS_FOR_CONTENTS.search(question):
             candidate.prior += _CONTENTS * structure.share_of_contents(span)
         for reference in named:

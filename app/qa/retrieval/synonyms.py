@@ -98,8 +98,19 @@ _GROUPS = """
 
 def synonyms(question: str) -> list[str]:
     """Other names for the things that a question speaks of."""
+    return list(dict.fromkeys(name for _, names in _entries(question) for name in names))
+
+
+def reworded(question: str) -> str:
+    """With those other names in place of its own, which would otherwise outweigh them."""
+    replaced = {stem for key, _ in _entries(question) for stem in key.split()}
+    kept = (word for word in question.split() if replaced.isdisjoint(_stems(word)))
+    return " ".join([*kept, *synonyms(question)])
+
+
+def _entries(question: str) -> list[tuple[str, list[str]]]:
     asked = f" {' '.join(_stems(question))} "
-    return list(dict.fromkeys(name for key, names in _table() if key in asked for name in names))
+    return [(key, names) for key, names in _table() if key in asked]
 
 
 @cache
