@@ -22,6 +22,8 @@ _WANTS_FACT = re.compile(
 )
 _WANTS_REASON = re.compile(r"\b(why|reasons?|caused?|dr[io]ve)\b", re.IGNORECASE)
 _GIVES_REASON = re.compile(r"\b(because|due|owing|attributable|driven|result|reflect|since)", re.I)
+_TWINS_SHARE = 0.6  # of a sentence's words, with one that says nearly the same
+_MODALS = frozenset(content_terms("can may must shall should will much"))
 _OPENING = 300  # characters
 _SURE_OF_PHRASE, _SURE_OF_SENTENCE = 0.6, 0.5  # the likelihood of the reply
 
@@ -59,6 +61,8 @@ def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statem
     quote = None if VERDICT.fullmatch(text) else quote
     if quote and quote.row and re.search(r"\d", text):
         return Statement(_figure(text, question, quote), statement.citations, statement.notes)
+    if quote and (twin := _closer_twin(quote, evidence)):
+        return _quoted([twin], evidence, statement.notes)
     if quote and (whole := whole_list(quote, evidence) or evidence.headed_by(quote)):
         return Statement("\n".join(each.quote for each in whole), whole, statement.notes)
     plain = _WANTS_FACT.search(question) and not _YES_OR_NO.search(question)
@@ -70,6 +74,18 @@ def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statem
     elif not quote or reply.likelihood < _SURE_OF_SENTENCE:
         quotes += sorted(evidence.most_relevant(), key=evidence.is_in_place, reverse=True)[:1]
     return _quoted(dict.fromkeys(quotes), evidence, statement.notes) if quotes else Statement()
+
+
+def _closer_twin(quote: Quote, evidence: Evidence) -> Quote | None:
+    """Clauses often differ only in the party. A reader may take the one that was not asked for."""
+    asked = set(content_terms(evidence.retrieval.question)) - _MODALS
+    twins = (
+        other
+        for other in evidence.quotes
+        if asked & quote.terms < asked & other.terms
+        and len(other.terms & quote.terms) >= _TWINS_SHARE * max(len(other.terms), 8)
+    )
+    return next(twins, None)
 
 
 def _opening(evidence: Evidence) -> list[Quote]:

@@ -31,6 +31,7 @@ def library(tmp_path_factory):
     ("question", "fact", "clause"),
     [
         (NOTICE, "180 days", "14.2"),
+        ("How much notice must the Customer give to terminate?", "60 days", "14.1"),
         (START, "1 April 2025", "1.2"),
         ("What is the cap on each party's total liability?", "$2,000,000", "11.1"),
     ],

@@ -260,3 +260,13 @@ def test_a_reason_is_sought_in_the_next_sentence(written):
     text = "Sales fell in May. A flood had shut the road. Prices held."
     answer = written("Why did sales fall?", "Sales fell in May", text=text, by_reader=True)
     assert answer.text == "Sales fell in May.\n\nA flood had shut the road."
+
+
+@pytest.mark.parametrize(("party", "days"), [("Tenant", "30 days"), ("Landlord", "90 days")])
+def test_of_twin_clauses_that_of_the_party_asked_about_is_given(written, party, days):
+    clause = "The {} may end this lease at any quarter by giving {} days' written warning. "
+    text = clause.format("Tenant", 30) + clause.format("Landlord", 90)
+    answer = written(
+        f"How much warning must the {party} give?", "90 days", text=text, by_reader=True
+    )
+    assert days in answer.text and party in answer.citations[0].quote
