@@ -97,6 +97,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, costs = Path(scratch), list[float]()
         library, store = fovea.Library(folder / "library"), Store(folder / "library")
+        library.folder.mkdir()
         bookkeeping(library)  # pays for imports
         for size in sorted(parser.parse_args().sizes):
             costs += [add_with_memory(store, folder / f"{n}.txt") for n in range(len(costs), size)]

@@ -28,6 +28,7 @@ def repair(database: Database, limits: Limits, progress: OnProgress) -> Iterator
         with database.reading() as query:
             untidy = folders.is_untidy(query) or query("SELECT 1 FROM unscrubbed")
         folders.tidy()
+        folders.clear_scaffold()  # A kill may have left it empty.
         if folders.sweep() or untidy:
             yield Finding("Interrupted work had left data behind, which was erased.", True)
         yield from _restore_strays(database, folders, limits)
