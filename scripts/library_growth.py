@@ -21,6 +21,7 @@ from fovea.doctor import examine
 from fovea.ingest.store.store import Store
 from fovea.models.architectures.kv import KV
 from fovea.models.memory import store as kv_store
+from fovea.models.memory.codec import encode
 from fovea.models.memory.layout import Quota, Tier, layout_of
 from fovea.progress import ignore_progress
 from fovea.web.background import Background
@@ -51,7 +52,8 @@ def add_with_memory(store: Store, path: Path) -> float:
     layout.make("coarse", "fine")
     for window in range(document.windows):
         for ratio, tier in FILES.items():
-            kv_store.write(layout.path(tier, f"{window:024x}", ratio), KV(zeros, zeros))
+            path = layout.path(tier, f"{window:024x}", ratio)
+            kv_store.write(path, encode(KV(zeros, zeros.clone()), tier))
     return cost
 
 
