@@ -1,4 +1,5 @@
 import http.server
+import re
 import threading
 from types import SimpleNamespace
 
@@ -64,6 +65,12 @@ def one_page(context):
     test, so a test that changes more than the library and the conversation must close it."""
 
 
+def is_fault(message):
+    """The browser also logs refusals that the Review tab handles: a bad value, a deleted review."""
+    refused = re.search(r"status of 40[04]", message.text) and "/review" in message.location["url"]
+    return message.type == "error" and not refused
+
+
 @pytest.fixture
 def page(context, server, request):
     """Whatever a test does, the page asks only its own server, and nothing in it fails."""
@@ -71,7 +78,7 @@ def page(context, server, request):
     listeners = {
         "request": lambda sent: requests.append(sent.url),
         "pageerror": lambda error: faults.append(error),
-        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "console": lambda message: is_fault(message) and faults.append(message.text),
         "dialog": lambda dialog: dialog.accept(),
     }
     for event, listener in listeners.items():
@@ -88,8 +95,7 @@ def page(context, server, request):
     for event, listener in listeners.items():
         opened.remove_listener(event, listener)
     assert [url for url in requests if not url.startswith((server.url + "/", "data:"))] == []
-    refusal = "status of 400"  # The browser logs it, and the page shows its message.
-    assert [fault for fault in faults if refusal not in str(fault)] == []
+    assert faults == []
 
 
 @pytest.fixture
