@@ -97,9 +97,11 @@ def behind_result(question: str, reply: str, facts: Facts) -> Calculation | None
         for form in _FORMS[percent]
         if (result := evaluate(working := form.format(*pair))) is not None
     ]
-    if not worked or min(worked)[0] > _SLIP * said:
+    if not worked:
         return None
-    _, result, working, pair = min(worked)
+    slip, result, working, pair = min(worked)
+    if slip > _SLIP * said:
+        return None
     amount = Amount(_rounded(result), results[0]["currency"], percent)
     cited = tuple(quoted[each] for each in pair if each in quoted)
     return Calculation(amount, working, cited, results[0]["scale"] or "")

@@ -51,7 +51,7 @@ def _row_asked_about(reply: str, evidence: Evidence) -> Quote | None:
     quotes = [match.quote for match in evidence.matches(question, reply)]
 
     def named(quote: Quote) -> int:
-        label = set(content_terms(quote.row.cells[0])) if quote.row else set()
+        label = quote.label
         return len(label) * (label <= asked)
 
     from_prose = not any(quote.row for quote in quotes[:1])

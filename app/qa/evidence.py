@@ -38,6 +38,11 @@ class Quote:
     def text(self) -> str:
         return self.row.in_words() if self.row else " ".join(self.citation.quote.split())
 
+    @property
+    def label(self) -> set[str]:
+        """The terms of a row's first cell. A sentence has none."""
+        return set(content_terms(self.row.cells[0])) if self.row else set()
+
 
 @dataclass(frozen=True, slots=True)
 class Match:

@@ -36,7 +36,7 @@ def looked_up(evidence: Evidence) -> Statement | None:
         return None
     year, best, found = int(years.pop()), len(asked) / 2, None
     for quote in evidence.quotes:
-        label = set(content_terms(quote.row.cells[0])) if quote.row else set()
+        label = quote.label
         if quote.row and label and label <= asked and year in quote.row.by_year():
             named = len(label) + len((asked - label) & quote.lead_up) / 2
             if named > best or (named == best and not found):
