@@ -83,9 +83,10 @@ class Synonyms:
     embedder = "synonyms"
 
     def __init__(self):
-        self.embedded = 0
+        self.embedded = self.judged = 0
 
     def scores(self, question, passages):
+        self.judged += len(passages)
         return [5.0 if "break" in question and "vacation" in p else -11.0 for p in passages]
 
     def embed_question(self, question):
@@ -241,9 +242,8 @@ def test_a_paraphrase_is_found_once_the_document_is_embedded(store, add, find):
     assert not list(embed(store, [document], ranker, at_most=document.windows - 1))
     assert not any(passage.score for passage in find("Any breaks?", document, ranker).passages)
     assert list(embed(store, [document], ranker))
-    found = find("Any breaks?", document, ranker)
-    assert "vacation" in found.passages[0].text
-    assert found.relevance[0] == 5.0
+    assert "vacation" in find("Any breaks?", document, ranker).passages[0].text
+    assert ranker.judged
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,8 @@ def test_embedding_resumes_and_an_edit_embeds_little_again(store, add, find):
 def test_the_english_encoders_leave_other_languages_alone(store, add, find):
     document, ranker = add("Арендатор платит за свет и воду каждый месяц. " * 30), Synonyms()
     assert not list(embed(store, [document], ranker))
-    assert set(find("Кто платит за свет?", document, ranker).relevance) == {None}
+    assert find("Кто платит за свет?", document, ranker).passages[0].score
+    assert not ranker.judged
 
 
 def test_a_reranker_that_cannot_load_leaves_a_note(library, tmp_path, monkeypatch, load_ranker):

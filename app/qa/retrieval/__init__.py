@@ -36,7 +36,6 @@ class Retrieval:
     section: range | None = None  # the windows being summarised
     notes: tuple[str, ...] = ()
     oov_score: float = 0.0  # from 0 to 1: how much of the question the documents never mention
-    relevance: tuple[float | None, ...] = ()  # of each passage: the cross-encoder's logit, if read
     places: tuple[Place, ...] = ()  # that the question names, the likeliest for each name
 
     @property
@@ -96,7 +95,6 @@ def retrieve(
         min(sharp, len(found)),
         notes=(note,) * (len(documents) < searched),
         oov_score=oov_score,
-        relevance=tuple(each.relevance for each in found.values()),
         places=tuple(leaders(chosen)),
     )
 
