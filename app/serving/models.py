@@ -99,7 +99,7 @@ class Models:
         self, options: RetrievalOptions
     ) -> Callable[[str, Sequence[str]], list[float]] | None:
         """The cross-encoder's logit that each of some texts answers a question."""
-        return ranker.scores if (ranker := self.ranker(options)) else None
+        return ranker.quote_scores if (ranker := self.ranker(options)) else None
 
     def prepare(
         self, documents: Sequence[Document], settings: Settings, progress: OnProgress, whole: bool

@@ -1,4 +1,4 @@
-"""A user's own PEFT adapter."""
+"""Adapters as PEFT saves them."""
 
 import warnings
 from pathlib import Path

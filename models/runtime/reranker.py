@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,31 +11,36 @@ import transformers
 from numpy.typing import NDArray
 from torch.nn import functional as F
 
+from fovea.models.adapters.trained import WEIGHTS
 from fovea.models.runtime import devices
 from fovea.models.runtime.hub import fetch
 from fovea.models.runtime.loading import explained, pretrained
+from fovea.models.runtime.peft import apply_peft
 from fovea.settings import ModelOptions
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 EMBEDDER = "intfloat/e5-small-v2"
+WINDOW_LORA = WEIGHTS / "reranker"  # from scripts/train_reranker.py
 _LONGEST = 512  # tokens
 _AT_ONCE_ON_CPU, _AT_ONCE_ON_GPU = 4, 64  # texts; on a CPU, more would only add padding
 
 
 class Reranker:
-    def __init__(
-        self, options: ModelOptions, reranker: str = RERANKER, embedder: str = EMBEDDER
-    ) -> None:
-        self.embedder = embedder
-        self._cross = _Encoder(reranker, transformers.AutoModelForSequenceClassification, options)
-        self._bi = _Encoder(embedder, transformers.AutoModel, options)
+    embedder = EMBEDDER
+
+    def __init__(self, options: ModelOptions) -> None:
+        classifier = transformers.AutoModelForSequenceClassification
+        self._windows = _Encoder(RERANKER, classifier, options, WINDOW_LORA)
+        self._quotes = _Encoder(RERANKER, classifier, options)
+        self._bi = _Encoder(EMBEDDER, transformers.AutoModel, options)
 
     def scores(self, question: str, passages: Sequence[str]) -> list[float]:
-        """The cross-encoder's logit that each passage answers the question."""
-        scores: dict[int, float] = {}
-        for indices, output, _ in self._cross.run(passages, question):
-            scores.update(zip(indices, output.logits[:, 0].tolist(), strict=True))
-        return [scores[index] for index in range(len(passages))]
+        """A logit for each window. The LoRA was taught only their order, and not their level."""
+        return self._windows.logits(question, passages)
+
+    def quote_scores(self, question: str, quotes: Sequence[str]) -> list[float]:
+        """The logit that each sentence answers the question, to which confidence is fitted."""
+        return self._quotes.logits(question, quotes)
 
     def embed_question(self, question: str) -> NDArray[np.float32]:
         """A unit vector, which lies close to that of a passage with the answer."""
@@ -53,13 +59,23 @@ class Reranker:
 
 
 class _Encoder:
-    def __init__(self, name: str, auto_class: Any, options: ModelOptions) -> None:
+    def __init__(
+        self, name: str, auto_class: Any, options: ModelOptions, lora: Path | None = None
+    ) -> None:
         folder, device = fetch(name), devices.choose_device(options.device)
         dtype = devices.choose_dtype(options.dtype, device)
         with explained(name):
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
             self._model = pretrained(auto_class, folder, dtype=dtype, device_map=device)
+            if lora:
+                self._model, _ = apply_peft(self._model, lora)
         self._tokenizing = threading.Lock()  # A tokenizer keeps its truncation as state.
+
+    def logits(self, question: str, texts: Sequence[str]) -> list[float]:
+        logits: dict[int, float] = {}
+        for indices, output, _ in self.run(texts, question):
+            logits.update(zip(indices, output.logits[:, 0].tolist(), strict=True))
+        return [logits[index] for index in range(len(texts))]
 
     @torch.no_grad()
     def run(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from transformers import AutoModelForSequenceClassification
 
 import fovea
 from fovea import Settings
@@ -343,3 +344,14 @@ def test_the_place_itself_is_preferred_to_talk_of_it(library, tmp_path, question
     (path := tmp_path / "report.txt").write_text("".join(parts))
     found = next(library.stream(question, library.add(path, condense=False)))
     assert any(evidence in passage.text for passage in found.passages)
+
+
+def test_only_windows_are_scored_with_the_lora():
+    encoders, question = reranker.Reranker(Settings(dtype="float32")), "Can it be handed over?"
+    texts = ["Neither party may assign this Agreement without consent.", "Rent is due monthly."]
+    stock = reranker._Encoder(
+        reranker.RERANKER, AutoModelForSequenceClassification, Settings(dtype="float32")
+    ).logits(question, texts)
+    assert encoders.quote_scores(question, texts) == pytest.approx(stock)
+    clause, rent = encoders.scores(question, texts)
+    assert clause - rent > max(0, stock[0] - stock[1])

@@ -23,10 +23,10 @@ from fovea.qa.retrieval.rows import RowNames
 from fovea.qa.retrieval.synonyms import reworded, synonyms
 from fovea.qa.retrieval.windows import Windows
 
-_JUDGED = 14  # windows that the cross-encoder reads
+JUDGED = 14  # windows that the cross-encoder reads
 _WORDS = 4.0  # for the best BM25 score
 _MEANING = 0.8  # for each standard deviation of the cosine
-_RELEVANCE = 0.4  # for each unit of the cross-encoder's logit
+RELEVANCE = 0.4  # for each unit of the cross-encoder's logit
 _PHRASE, _INSTRUMENT, _ROW, _CONTENTS = 2.0, 1.5, 3.0, -4.0
 _INSIDE: dict[Kind, float] = {"definition": 1.5, "front matter": 1.0}
 _INSIDE_NUMBERED = 4.0
@@ -64,7 +64,7 @@ class Candidate:
 
     @property
     def odds(self) -> float:
-        judged = _RELEVANCE * (self.relevance or 0.0)
+        judged = RELEVANCE * (self.relevance or 0.0)
         return _WORDS * self.words + _MEANING * self.meaning + self.prior + judged
 
 
@@ -167,14 +167,14 @@ def _weigh(candidate: Candidate, reference: Reference) -> None:
 def _reranked(
     question: str, windows: Mapping[str, Windows], ranked: Sequence[Candidate], ranker: Ranker
 ) -> list[Candidate]:
-    judged = ranked[:_JUDGED]
+    judged = ranked[:JUDGED]
     texts = [
         windows[name].structure.in_context(windows[name].spans[index])
         for name, index in (each.key for each in judged)
     ]
     for candidate, score in zip(judged, ranker.scores(question, texts), strict=True):
         candidate.relevance = score
-    return [*_by_odds(judged), *ranked[_JUDGED:]]
+    return [*_by_odds(judged), *ranked[JUDGED:]]
 
 
 def _by_odds(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -10,6 +10,7 @@ from fovea.models.adapters.trained import WEIGHTS
 from fovea.models.memory.condensers import choose_condenser
 from fovea.models.runtime import devices
 from fovea.models.runtime.loading import contents, fetch, revision
+from fovea.models.runtime.reranker import WINDOW_LORA
 from fovea.paths import expanded
 from fovea.research.evaluation.journal import digest
 from fovea.settings import GenerationOptions, Settings
@@ -53,6 +54,8 @@ def answer_key(settings: Settings) -> str:
         shipped = WEIGHTS / "reader.safetensors"
         if settings.reader != "none":
             values["reader"] = _contents(shipped if settings.reader == "auto" else settings.reader)
+        if settings.rerank:
+            values["reranker"] = _contents(WINDOW_LORA)
         values["condenser"] = condenser = choose_condenser(settings, model_name(settings))
         values["weights"] = condenser_key(condenser, settings)
     return digest(model_key(settings), values, wording)
