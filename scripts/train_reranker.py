@@ -165,7 +165,7 @@ def recall(model: Any, tokenizer: Any, validation: Sequence[Example]) -> str:
 
 
 def save(model: Any, output: Path) -> None:
-    """PEFT would write every setting that it has, and its older releases warn of the new ones."""
+    """Without the settings left at their defaults, which an older PEFT may not know."""
     output.mkdir(parents=True, exist_ok=True)
     save_file(peft.get_peft_model_state_dict(model), output / "adapter_model.safetensors")
     (output / "adapter_config.json").write_text(json.dumps({"peft_type": "LORA", **LORA}) + "\n")
