@@ -5,6 +5,8 @@ from pathlib import Path
 
 from fovea.settings import CPU_MODEL, GPU_MODEL
 
+WEIGHTS = Path(__file__).parent / "weights"  # those that are shipped
+
 _WORKING_BYTES = 1.3e9  # beside the weights: the libraries, activations and one question's KV
 _ROOMY_GPU = 10.5e9  # what a 12 GB card leaves to Fovea
 _CONTEXTS_IN_SPARE_MEMORY = 4

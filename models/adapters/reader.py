@@ -14,8 +14,9 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from fovea.models.adapters.trained import WEIGHTS, check_fit, fits
+from fovea.models.adapters.trained import check_fit, fits
 from fovea.models.architectures.network import Network, Projection
+from fovea.models.catalog import WEIGHTS
 from fovea.models.decoding.prompt import Segment
 from fovea.models.runtime.loading import explained
 from fovea.models.runtime.model import LanguageModel

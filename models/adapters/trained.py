@@ -1,12 +1,8 @@
 """Weights that were trained for one model, and suit no other."""
 
-from pathlib import Path
-
 from fovea.errors import ModelError
 from fovea.models.architectures.network import Network
 from fovea.models.runtime.model import LanguageModel
-
-WEIGHTS = Path(__file__).parents[1] / "weights"  # those that are shipped
 
 
 def fingerprint(network: Network) -> float:

@@ -11,7 +11,7 @@ import transformers
 from numpy.typing import NDArray
 from torch.nn import functional as F
 
-from fovea.models.adapters.trained import WEIGHTS
+from fovea.models.catalog import WEIGHTS
 from fovea.models.runtime import devices
 from fovea.models.runtime.hub import fetch
 from fovea.models.runtime.loading import explained, pretrained

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fovea.models import prompts
 from fovea.models.adapters.beacon.files import locate
-from fovea.models.adapters.trained import WEIGHTS
+from fovea.models.catalog import WEIGHTS
 from fovea.models.memory.condensers import choose_condenser
 from fovea.models.runtime import devices
 from fovea.models.runtime.loading import contents, fetch, revision

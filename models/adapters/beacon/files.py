@@ -15,7 +15,8 @@ from fovea.errors import ModelError
 from fovea.models.adapters.beacon.layout import Layout
 from fovea.models.adapters.beacon.options import Scheme
 from fovea.models.adapters.beacon.weights import Beacons, Card
-from fovea.models.adapters.trained import WEIGHTS, check_fit, fingerprint
+from fovea.models.adapters.trained import check_fit, fingerprint
+from fovea.models.catalog import WEIGHTS
 from fovea.models.runtime.loading import explained, fetch
 from fovea.models.runtime.model import LanguageModel
 from fovea.paths import expanded
