@@ -78,7 +78,7 @@ def main(model: str, folder: str, *sets: str) -> None:
         name, (signs, right) = library.load(), zip(*observe(library, list(sets)), strict=True)
     weights = fit(np.array(list(map(astuple, signs)), float), np.array(right, float))
     names = [*(each.name for each in fields(confidence.Signs)), "bias"]
-    path = Path(str(confidence.WEIGHTS))
+    path = confidence.WEIGHTS
     fitted = json.loads(path.read_text("utf-8"))
     fitted[name] = dict(zip(names, weights.round(2).tolist(), strict=True))
     path.write_text(json.dumps(fitted, indent=2) + "\n", "utf-8")

@@ -5,14 +5,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
-from importlib import resources
 
 from fovea.answers import Answer
+from fovea.models import catalog
 from fovea.qa.evidence import Evidence
 from fovea.qa.generation import Reply
 from fovea.settings import Settings
 
-WEIGHTS = resources.files("fovea.models") / "weights" / "confidence.json"
+WEIGHTS = catalog.WEIGHTS / "confidence.json"
 _LOGIT_SCALE = 10  # about the cross-encoder's range
 
 
