@@ -14,15 +14,15 @@ from sqlite3 import Row
 from typing import TYPE_CHECKING
 
 from fovea.ingest import parsers
-from fovea.ingest.records import Content, Document, Heading, Span, Status
+from fovea.ingest.records import Content, Document, Span, Status
 from fovea.ingest.search.languages import detect
 from fovea.ingest.search.terms import terms
 from fovea.ingest.search.windows import cut
 from fovea.ingest.store.conversations import follow_edit
-from fovea.ingest.store.database import Query, querying, request_scrub
+from fovea.ingest.store.database import querying, request_scrub
 from fovea.ingest.store.files import is_gone
-from fovea.ingest.store.pages import all_pages
 from fovea.ingest.store.reviews import follow_new_version, forget_cells
+from fovea.ingest.store.structure import pack
 from fovea.ingest.store.turns import follow_rereading, forget_quotes, forgetting_words
 from fovea.ingest.structure import Structure
 
@@ -32,9 +32,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Index:
-    """A text's windows and their terms, worked out before the library is locked."""
+    """A text's structure, windows and terms, worked out before the library is locked."""
 
-    text: str
+    structure: Structure
     language: str
     stride: int
     windows: Sequence[Span]
@@ -46,7 +46,7 @@ class Index:
         text, structure = content.text, Structure(content.text, content.outline, content.pages)
         language, windows = detect(text), windows or cut(text, stride, structure)
         indexed = [" ".join(terms(structure.in_context(span), language)) for span in windows]
-        return cls(text, language, stride, windows, indexed)
+        return cls(structure, language, stride, windows, indexed)
 
 
 class Catalog:
@@ -70,7 +70,7 @@ class Catalog:
             {"id": id, "name": id, "uploaded": False, **_facts(content), **_summary(index)}
         )
         self._insert_layout(id, content)
-        self._insert_windows(id, index)
+        self._insert_index(id, index)
 
     def revise(self, id: str, index: Index, content: Content | None) -> None:
         """Cut a document into other windows, and take its content if it was read again."""
@@ -82,7 +82,7 @@ class Catalog:
             follow_rereading(self._db, id, content)
         self._query("DELETE FROM windows WHERE document = ?", id)
         self._db.table("documents").update(id, _summary(index))
-        self._insert_windows(id, index)
+        self._insert_index(id, index)
 
     def keep(self, id: str, name: str) -> Status:
         """Record that a document was uploaded as `name`, from a file that will not last."""
@@ -152,14 +152,15 @@ class Catalog:
             for number, heading in enumerate(content.outline)
         )
 
-    def _insert_windows(self, id: str, index: Index) -> None:
+    def _insert_index(self, id: str, index: Index) -> None:
+        self._query("REPLACE INTO structures VALUES (?, ?)", id, pack(index.structure.parts))
         self._db.table("windows").insert_all(
             {
                 "document": id,
                 "number": number,
                 "start": window.start,
                 "end": window.end,
-                "text": index.text[window.start : window.end],
+                "text": index.structure.text[window.start : window.end],
                 "terms": index.terms[number],
             }
             for number, window in enumerate(index.windows)
@@ -195,23 +196,6 @@ def as_document(row: Row) -> Document:
         row["language"],
         row["parser"] < parsers.VERSION,
     )
-
-
-def stored_text(query: Query, id: str) -> str:
-    rows = query("SELECT text FROM windows WHERE document = ? ORDER BY end", id)
-    return "".join(row["text"] for row in rows)
-
-
-def stored_content(query: Query, id: str) -> Content:
-    [(format, warnings)] = query("SELECT format, warnings FROM documents WHERE id = ?", id)
-    rows = query("SELECT title, level, page FROM headings WHERE document = ? ORDER BY number", id)
-    layout = tuple(all_pages(query, id)), tuple(Heading(*row) for row in rows)
-    return Content(format, stored_text(query, id), *layout, tuple(json.loads(warnings)))
-
-
-def stored_windows(query: Query, id: str) -> list[Span]:
-    rows = query("SELECT start, end FROM windows WHERE document = ? ORDER BY end", id)
-    return [Span(*row) for row in rows]
 
 
 def checksum(text: str) -> str:

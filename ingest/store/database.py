@@ -20,7 +20,7 @@ from fovea.ingest.store.originals import folder_in, folders_in
 if TYPE_CHECKING:
     import sqlite_utils
 
-VERSION = 5  # the number of migrations in schema.py
+VERSION = 6  # the number of migrations in schema.py
 _APPLICATION_ID = int.from_bytes(b"Fove")
 _PATIENCE_S = 120
 _LAST_LIKELY_VERSION = 127

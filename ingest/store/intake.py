@@ -19,12 +19,12 @@ from fovea.ingest.store.catalog import (
     as_document,
     checksum,
     printable,
-    stored_content,
-    stored_windows,
 )
 from fovea.ingest.store.database import Database, DiskFullError, Query, querying
 from fovea.ingest.store.files import File, holding, is_gone, locate
 from fovea.ingest.store.folders import Folders, label_of
+from fovea.ingest.store.structure import stored_structure
+from fovea.ingest.store.text import stored_content, stored_windows
 from fovea.ingest.structure import Structure
 from fovea.progress import OnProgress
 from fovea.settings import DEFAULT_LEAD_IN
@@ -195,7 +195,7 @@ class Intake:
             elif content and index:
                 catalog.insert(file.id, content, index)
                 if self._memory and (donor := earlier or _namesake(query, name)):
-                    origins = _origins(query, donor, content, index)
+                    origins = _origins(query, donor, index)
                     self._memory.inherit(self._folders.of(donor).path, folder.path, origins)
             if name is None:
                 status = catalog.track(file.id, locate(file.path))
@@ -241,11 +241,7 @@ def _reads_as_stored(query: Query, id: str, content: Content) -> bool:
     known = query("SELECT checksum, parser FROM documents WHERE id = ?", id)
     if not known or known[0]["checksum"] != checksum(content.text):
         return False
-    return known[0]["parser"] > 1 or not _structure(content).elements
-
-
-def _structure(content: Content) -> Structure:
-    return Structure(content.text, content.outline, content.pages)
+    return known[0]["parser"] > 1 or not stored_structure(query, id).elements
 
 
 def _namesake(query: Query, name: str | None) -> str | None:
@@ -254,21 +250,20 @@ def _namesake(query: Query, name: str | None) -> str | None:
     return rows[0]["id"] if rows else None
 
 
-def _origins(query: Query, earlier: str, content: Content, index: Index) -> list[int | None]:
+def _origins(query: Query, earlier: str, index: Index) -> list[int | None]:
     """For each new window, the earlier version's window that the model read just the same."""
     places = defaultdict[object, deque[int]](deque)
-    old = _as_read(stored_content(query, earlier), stored_windows(query, earlier))
+    old = _as_read(stored_structure(query, earlier), stored_windows(query, earlier))
     for number, window in enumerate(old):
         places[window].append(number)
-    matches = (places[window] for window in _as_read(content, index.windows))
+    matches = (places[window] for window in _as_read(index.structure, index.windows))
     return [numbers.popleft() if numbers else None for numbers in matches]
 
 
-def _as_read(content: Content, windows: Sequence[Span]) -> Iterator[tuple[bytes, str]]:
+def _as_read(structure: Structure, windows: Sequence[Span]) -> Iterator[tuple[bytes, str]]:
     """Each window's lead-in, and its text below its headings."""
-    structure = _structure(content)
     for window in windows:
-        before = content.text[max(0, window.start - DEFAULT_LEAD_IN) : window.start]
+        before = structure.text[max(0, window.start - DEFAULT_LEAD_IN) : window.start]
         yield before.encode()[-DEFAULT_LEAD_IN:], structure.in_context(window)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fovea.ingest.limits import Limits
 from fovea.ingest.records import Document, Finding
-from fovea.ingest.store.catalog import as_document, checksum, stored_text
+from fovea.ingest.store.catalog import as_document, checksum
 from fovea.ingest.store.database import (
     DamagedLibraryError,
     Database,
@@ -17,6 +17,7 @@ from fovea.ingest.store.files import File, holding
 from fovea.ingest.store.folders import DAMAGED, Folders, label_of
 from fovea.ingest.store.intake import needs_copy
 from fovea.ingest.store.salvage import JSON_COLUMNS, UNREADABLE, check_row, rebuild, restore
+from fovea.ingest.store.text import stored_text
 from fovea.progress import OnProgress, Progress
 
 

@@ -27,7 +27,10 @@ from fovea.ingest.store.wreck import Wreck, open_wreck
 from fovea.progress import OnProgress, Progress
 
 # Every other table is carried over row by row.
-_REBUILT = {"documents", "files", "pages", "headings", "windows", "vocabulary", "unscrubbed"}
+_REBUILT = {
+    *("documents", "files", "pages", "headings", "structures"),
+    *("windows", "vocabulary", "unscrubbed"),
+}
 JSON_COLUMNS = {
     "conversations": ["documents"],
     "turns": ["sources", "mentions"],

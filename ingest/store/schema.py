@@ -113,3 +113,13 @@ def pack_turns(db: Database) -> None:
     for (id,) in db.execute("SELECT id FROM turns").fetchall():  # One turn may take megabytes.
         with suppress(AttributeError, KeyError, TypeError, ValueError):  # damage is for a repair
             db.table("turns").update(id, upgraded(db.table("turns").get(id), names))
+
+
+@migrations()
+def store_structures(db: Database) -> None:
+    db.execute(
+        """CREATE TABLE structures (
+            document TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
+            parts BLOB NOT NULL  -- as structure.py packs them
+        )"""
+    )

@@ -12,7 +12,7 @@ from fovea.errors import DocumentError, LibraryError, UnknownDocumentError, Usag
 from fovea.ingest.limits import Limits
 from fovea.ingest.parsers import WordlessPictureError
 from fovea.ingest.records import Document, Element, Finding, Heading, Outcome, Page, Passage, Span
-from fovea.ingest.store.catalog import as_document, printable, stored_windows
+from fovea.ingest.store.catalog import as_document, printable
 from fovea.ingest.store.conversations import Conversations
 from fovea.ingest.store.database import Database, Query
 from fovea.ingest.store.files import OnSkip, locate, walk
@@ -23,6 +23,7 @@ from fovea.ingest.store.pages import all_pages, pages_between
 from fovea.ingest.store.repair import repair
 from fovea.ingest.store.reviews import ReviewStore
 from fovea.ingest.store.structure import Structures
+from fovea.ingest.store.text import stored_windows
 from fovea.ingest.structure import Structure
 from fovea.paths import expanded
 from fovea.progress import OnProgress, ignore_progress

@@ -5,6 +5,8 @@ import pytest
 from fovea.ingest.records import Heading, Span
 from fovea.ingest.structure import Structure
 from fovea.ingest.structure.definitions import Form
+from tests.ingest.fixtures import write
+from tests.ingest.shelf import run_sql
 
 BODY = "The parties shall act in good faith and keep each other informed of what matters."
 TEXT = f"""Table of Contents
@@ -113,3 +115,22 @@ def test_any_text_gives_ordered_spans_within_it():
             assert all(0 <= each.start < each.end <= len(text) for each in found), seed
         starts = [each.start for each in structure.elements]
         assert starts == sorted(starts)
+
+
+def test_structure_is_stored_and_outlasts_the_rules_that_found_it(store, tmp_path, monkeypatch):
+    document = store.add(write(tmp_path / "terms.txt", TEXT))
+    found = Structure(store.text(document), (), store.pages(document))
+    monkeypatch.setattr("fovea.ingest.structure.find_parts", None)
+    stored = store.structured(document)
+    assert found.parts.headers and found.parts.contents
+    assert (stored.parts, stored.elements) == (found.parts, found.elements)
+
+
+@pytest.mark.parametrize(
+    "sql", ["DELETE FROM structures", "UPDATE structures SET parts = substr(parts, 9)"]
+)
+def test_structure_that_is_missing_or_damaged_is_found_again(store, tmp_path, sql):
+    document = store.add(write(tmp_path / "terms.txt", TEXT))
+    before = store.structure(document)
+    run_sql(store.folder, sql)
+    assert store.structure(document) == before
