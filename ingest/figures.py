@@ -4,13 +4,11 @@ import re
 from io import BytesIO
 from pathlib import Path
 
-from PIL import Image, ImageOps
-
 from fovea.errors import DocumentError
 from fovea.ingest.limits import Limits
 from fovea.ingest.parsers.content import one_line
 from fovea.ingest.parsers.dispatch import parse
-from fovea.ingest.parsers.pictures import FAULTS, MARK, open_picture
+from fovea.ingest.parsers.pictures import FAULTS, MARK, as_shown, open_picture
 from fovea.ingest.parsers.source import Source
 from fovea.ingest.records import Element
 from fovea.ingest.render import render_figure
@@ -41,14 +39,13 @@ def as_png(data: bytes, name: str, frame: int = 0) -> bytes:
     try:
         with open_picture(data) as picture:
             picture.seek(frame)
-            upright = ImageOps.exif_transpose(picture).convert("RGBA")
+            paper = as_shown(picture)
     except FAULTS as error:
         raise DocumentError(
             f"{name} is not a PNG, JPEG, TIFF, GIF, BMP or WebP picture that opens."
         ) from error
-    upright.thumbnail((_PIXELS, _PIXELS))
-    paper = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
-    paper.convert("RGB").save(output := BytesIO(), "PNG", compress_level=3)
+    paper.thumbnail((_PIXELS, _PIXELS))
+    paper.save(output := BytesIO(), "PNG", compress_level=3)
     return output.getvalue()
 
 

@@ -4,12 +4,13 @@ from email import policy
 
 from oxmsg import Message
 
+from fovea.ingest.parsers.encoding import decode
 from fovea.ingest.parsers.flow import Flow
 from fovea.ingest.parsers.mime import message_content, write_body, write_headers
 from fovea.ingest.parsers.source import Source, faults_as_damage
 from fovea.ingest.records import Content
 
-_SHOWN_TO, _SHOWN_CC = 0x0E04, 0x0E03  # MAPI properties
+_SHOWN_TO, _SHOWN_CC, _HTML = 0x0E04, 0x0E03, 0x1013  # MAPI properties
 _NO_BODY = "Its text could not be read. Save the message as EML or PDF."
 
 
@@ -26,10 +27,8 @@ def read(source: Source) -> Content:
             "Date": f"{sent:%a, %d %b %Y %H:%M} UTC" if sent else "",
         }
         write_headers(flow, headers)
-        try:
-            markup = message.html_body
-        except (LookupError, ValueError):  # in another code page than it declares
-            markup = None
+        page = message.properties.binary_prop_value(_HTML)  # Its code page is often not given.
+        markup = decode(page) if page else message.html_body
         if markup is None and message.body is None:
             flow.warn(_NO_BODY)
         write_body(flow, markup or message.body or "", bool(markup), source)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from io import BytesIO
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 from fovea.ingest.parsers.flow import Block, Flow
 from fovea.ingest.parsers.source import Source
@@ -27,6 +27,15 @@ def open_picture(data: bytes) -> Iterator[Image.Image]:
         Image.open(BytesIO(data), formats=_FORMATS) as picture,
     ):
         yield picture
+
+
+def as_shown(picture: Image.Image) -> Image.Image:
+    """Upright, on white, and in 8-bit colour."""
+    upright = ImageOps.exif_transpose(picture)
+    if upright.mode.startswith("I"):  # 16-bit greys, which `convert` would clip to white
+        upright = upright.convert("I").point(lambda level: level / 257)
+    paper = Image.new("RGBA", upright.size, "white")
+    return Image.alpha_composite(paper, upright.convert("RGBA")).convert("RGB")
 
 
 class Pictures:

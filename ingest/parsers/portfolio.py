@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import pypdfium2 as pdfium
@@ -23,7 +24,7 @@ def read(source: Source) -> Content:
             files = map(document.get_attachment, range(document.count_attachments()))
             names = [one_line(file.get_name()) for file in files]
         if names and _is_portfolio(source):  # Its own page only asks for a better viewer.
-            return attach(assemble("portfolio", []), source, _files(document, names, source))
+            return attach(assemble("portfolio", []), source, _files(document, names))
     content = pdf.read(source)
     if names:
         warning = f"Its attachments were not read: {', '.join(names)}. Save and add them too."
@@ -44,10 +45,10 @@ def _is_portfolio(source: Source) -> bool:
         return False
 
 
-def _files(
-    document: pdfium.PdfDocument, names: list[str], source: Source
-) -> Iterator[tuple[str, bytes]]:
+def _files(document: pdfium.PdfDocument, names: list[str]) -> Iterator[tuple[str, bytes]]:
+    """One that does not unpack is given as empty, so that it is named and the rest are read."""
     for index, name in enumerate(names):
-        with LOCK, faults_as_damage(source.name, f"its file {name} does not unpack"):
+        data = b""
+        with LOCK, suppress(pdfium.PdfiumError):
             data = bytes(document.get_attachment(index).get_data())
         yield name.rpartition(">")[2], data  # A file in a folder is named "<3>file.pdf".

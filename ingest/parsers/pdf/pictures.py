@@ -26,6 +26,7 @@ from fovea.ingest.parsers.pdf.pieces import (
 from fovea.ingest.parsers.pdf.spelling import respell
 from fovea.ingest.parsers.pdf.surface import Surface
 from fovea.ingest.parsers.pdf.visibility import without
+from fovea.ingest.parsers.pictures import as_shown
 
 _NARROWEST, _LOWEST = 72, 9  # points; an icon or a rule holds no words
 _SCALE = 2.5  # pixels to the point: 180 dpi
@@ -50,10 +51,9 @@ def read_picture(picture: Image.Image) -> tuple[str, str]:
 
     if not ocr.available():
         return "", ocr.MISSING
-    upright = ImageOps.exif_transpose(picture).convert("RGBA")
-    paper = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
+    paper = as_shown(picture)
     paper.thumbnail((ocr.PIXELS, ocr.PIXELS))
-    reading = ocr.recognise(paper.convert("RGB"))
+    reading = ocr.recognise(paper)
     return respell([_text(reading.surface())])[0], "" if reading.complete else ocr.INCOMPLETE
 
 

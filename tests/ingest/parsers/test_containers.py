@@ -10,6 +10,7 @@ from pypdf.generic import DictionaryObject, NameObject
 from fovea.errors import DocumentError
 from fovea.ingest.parsers import WordlessPictureError, image, libreoffice
 from fovea.ingest.parsers.pdf import ocr
+from fovea.ingest.parsers.pictures import as_shown, open_picture
 from tests.ingest.fixtures import docx, edit, page_texts, paragraph, pdf, read, write
 from tests.ingest.office import compound, msg, png
 
@@ -74,6 +75,31 @@ def test_an_outlook_message(tmp_path, body):
         "Subject: Café\nTo: Ada\n\nDue on Friday.",
         "Attachment: fees.csv\n\nKey | 4\nCard | 5",
     ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_outlook_message_that_gives_no_code_page(tmp_path, encoding):
+    text = "The café in Zürich charges £40 a day."
+    page = f'<meta charset="{encoding}"><p>{text}'.encode(encoding)
+    assert read(write(tmp_path / "a.msg", msg({0x1013: page}))).text == text
+
+
+def test_an_empty_file_does_not_cost_a_portfolio_the_others(tmp_path):
+    def fill(writer):
+        writer.add_attachment("empty.txt", b"")
+        writer.add_attachment("load.txt", b"Load 225 kg.")
+        writer.root_object[NameObject("/Collection")] = DictionaryObject()
+
+    content = read(edit(pdf(tmp_path / "a.pdf", "Cover."), fill))
+    assert content.text == "Attachment: load.txt\n\nLoad 225 kg."
+    assert "empty.txt" in content.warnings[0]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_scan_in_16_bit_greys_keeps_its_shades(tmp_path, name):
+    Image.new("I;16", (8, 8), 40 * 257).save(tmp_path / name)
+    with open_picture((tmp_path / name).read_bytes()) as picture:
+        assert as_shown(picture).getpixel((0, 0)) == (40, 40, 40)
 
 
 def test_a_portfolio_is_its_files_and_other_pdfs_name_theirs(tmp_path):
