@@ -51,7 +51,7 @@ class Library:
             self.settings = replace(self.settings, model=model)
         self._pipeline = Pipeline(self._store, Models(self._store, self.settings))
         self._lookup = Lookup(self._store, self.settings.stride)
-        self._select, self._find = self._lookup.select, self._lookup.find
+        self._find = self._lookup.find
         self.folder = self._store.folder
 
     def __enter__(self) -> Self:
@@ -147,7 +147,7 @@ class Library:
         With the address of a Dask `scheduler`, its workers do the reading.
         """
         settings = self.settings.override(**options)
-        chosen, models = self._select(documents, progress), self._pipeline.models
+        chosen, models = self._lookup.find_or_add(documents, progress), self._pipeline.models
         for step in embed(self._store, chosen, models.ranker(settings)):
             progress(step)
         if settings.endpoint:
@@ -171,7 +171,7 @@ class Library:
 
     def document(self, document: DocumentRef) -> Document:
         """A stored document by name or id. Given a file's path instead, the file is indexed."""
-        return self._select([document])[0]
+        return self._lookup.find_or_add([document])[0]
 
     def text(self, document: DocumentRef, start: int = 0, end: int | None = None) -> str:
         return self._store.text(self.document(document), start, end)
@@ -216,7 +216,7 @@ class Library:
     def search(self, query: str, documents: Documents = None, *, top_k: int = 5) -> list[Passage]:
         """The windows that match best. This loads no model."""
         self._store.limits.check_query(query)
-        scope = self._select(documents) if documents else None
+        scope = self._lookup.find_or_add(documents) if documents else None
         found = self._store.search(query, scope, top_k)
         if not found and scope is None:
             self._lookup.everything()
@@ -257,7 +257,7 @@ class Library:
         """Answer from a picture, which is not stored. Any `documents` add their best passages."""
         settings = self.settings.override(**options)
         self._store.limits.check_question(question)
-        scope = self._select(documents, password=password) if documents else []
+        scope = self._lookup.find_or_add(documents, password=password) if documents else []
         passages = self._store.search(question, scope, settings.top_k) if scope else []
         models, path = self._pipeline.models, expanded(image)
         return figures.read_image(self._store, models, path, question, passages, settings)
@@ -356,13 +356,13 @@ class Library:
 
     def chat(self, documents: Documents = None) -> Conversation:
         """Start a conversation."""
-        scope = self._select(documents) if documents else ()
-        return Conversation(self._store, self._stream, self._select, scope)
+        scope = self._lookup.find_or_add(documents) if documents else ()
+        return Conversation(self._store, self._stream, self._lookup.find_or_add, scope)
 
     def resume(self, id: str) -> Conversation:
         """Go on with a saved conversation."""
         self._store.conversations.get(id, brief=True)
-        return Conversation(self._store, self._stream, self._select, id=id)
+        return Conversation(self._store, self._stream, self._lookup.find_or_add, id=id)
 
     def conversations(self) -> list[SavedConversation]:
         """The id, title and time of each saved conversation, the latest first."""
@@ -383,7 +383,9 @@ class Library:
         self, question: Question, progress: OnProgress, password: str | None = None
     ) -> Request:
         self._store.limits.check_question(question.text)
-        documents = self._select(question.documents, progress, password, before_change=self.load)
+        documents = self._lookup.find_or_add(
+            question.documents, progress, password, before_change=self.load
+        )
         earlier = [asked for asked, _ in question.history]
         return Request(
             question.text, documents, question.pinned, earlier, History(question.history)

@@ -20,7 +20,7 @@ class Lookup:
     store: Store
     stride: int | None
 
-    def select(
+    def find_or_add(
         self,
         documents: Documents,
         progress: OnProgress = ignore_progress,

@@ -1,4 +1,4 @@
-"""What readers produce and the store hands back. Offsets count characters of the stored text."""
+"""What parsers produce and the store hands back. Offsets count characters of the stored text."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +82,7 @@ class Passage:
 
     document: str  # the document's name
     index: int  # among its document's windows, from 0
-    page: int  # of those that the window touches, the one that matches best
+    page: int  # the one that matches the words best; if it was not found by them, its first
     page_label: str
     start: int
     end: int

@@ -51,7 +51,7 @@ class RemoteLibrary(Library):
         progress: OnProgress = ignore_progress,
         **options: Any,
     ) -> None:
-        scope = self._select(documents, progress)
+        scope = self._lookup.find_or_add(documents, progress)
         call = Call("condense", self._for_calls | options | {"documents": scope})
         if scheduler is None and (connection := self._place(call)):
             list(client.replies(connection, progress))
@@ -68,7 +68,7 @@ class RemoteLibrary(Library):
         **options: Any,
     ) -> Generator[Event]:
         self._store.limits.check_question(question)
-        found = self._select(documents, progress, password, before_change=self.load)
+        found = self._lookup.find_or_add(documents, progress, password, before_change=self.load)
         scope = found if documents else None
         call = Call(
             "stream", self._for_calls | options | {"question": question, "documents": scope}

@@ -23,7 +23,7 @@ class Signs:
     likelihood: float  # of the reply's least likely token
     relevance: float  # of the best quote to the question
     lead: float  # of that quote over the most relevant one; 0 if it is that one
-    support: float  # the share of the reply's own words that the quote holds
+    support: float  # the share of the answer's own words that the quote holds
     first_passage: float  # whether the quote is from the best passage
     located: float  # whether the question names a place, and it was found
     whole: float  # whether the answer is the whole of its quote

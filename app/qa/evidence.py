@@ -11,7 +11,6 @@ from fovea.ingest.records import Passage, Span
 from fovea.ingest.search.terms import content_terms, is_prefix
 from fovea.ingest.search.windows import sentences
 from fovea.ingest.store.store import Store
-from fovea.ingest.structure import Structure
 from fovea.qa.facts import Facts
 from fovea.qa.retrieval import Retrieval, Scorer
 from fovea.qa.tables import CELL, Row, read_row
@@ -28,15 +27,24 @@ _JUDGED = 10  # quotes that the cross-encoder is shown
 class Quote:
     """A sentence, or a table's row."""
 
-    citation: Citation
+    pieces: tuple[Citation, ...]  # one for each page that it lies on
     terms: frozenset[str]
     lead_up: frozenset[str]  # terms of what it may lean on: the sentence before, or its headings
     rank: int  # of its passage
     row: Row | None = None
 
     @property
+    def citation(self) -> Citation:
+        """That of its start."""
+        return self.pieces[0]
+
+    @property
+    def verbatim(self) -> str:
+        return " ".join(word for piece in self.pieces for word in piece.quote.split())
+
+    @property
     def text(self) -> str:
-        return self.row.in_words() if self.row else " ".join(self.citation.quote.split())
+        return self.row.in_words() if self.row else self.verbatim
 
     @property
     def label(self) -> set[str]:
@@ -59,7 +67,8 @@ class Evidence:
         self, store: Store, retrieval: Retrieval, seen: Sequence[Passage], scorer: Scorer | None
     ) -> None:
         self.retrieval, self._store, self._seen, self._scorer = retrieval, store, seen, scorer
-        self._documents = {document.name: document for document in retrieval.documents}
+        documents = {document.name: document for document in retrieval.documents}
+        self._structure = cache(lambda name: store.structured(documents[name]))
         self._relevance: dict[Quote, float] = {}
 
     @property
@@ -106,7 +115,7 @@ class Evidence:
         def lexical(quote: Quote) -> float:
             return (
                 2 * self._share(news, quote.terms)
-                + 0.7 * (bool(verbatim) and verbatim in _folded(quote.citation.quote))
+                + 0.7 * (bool(verbatim) and verbatim in _folded(quote.verbatim))
                 + 1.5 * self._share(asked, quote.terms)
                 + (0.5 + bool(quote.row)) * self._share(asked, quote.lead_up - quote.terms)
                 - 0.2 * math.log1p(quote.rank)
@@ -149,7 +158,7 @@ class Evidence:
         """The section of which a quote is only the title, unless it is too long to quote."""
         cited = quote.citation
         for each in self._structure(cited.document).around(cited.start):
-            is_title = each.start == cited.start and len(cited.quote.split()) <= _LONGEST_TITLE
+            is_title = each.start == cited.start and len(quote.verbatim.split()) <= _LONGEST_TITLE
             if each.title and is_title and cited.end < each.end <= each.start + _LONGEST_WHOLE:
                 return tuple(self.cite(cited.document, Span(each.start, each.end)))
         return ()
@@ -161,28 +170,28 @@ class Evidence:
         """The quote and, for a table's row, its column headings."""
         cited = quote.citation
         if not quote.row or not (lines := quote.row.heading_lines):
-            return (cited,)
+            return quote.pieces
         above = self._lines_above(cited)
         start, end = (
             cited.start - len("\n".join(above[len(above) - count :])) - bool(count)
             for count in (lines.stop, lines.start)
         )
-        return cited, *self.cite(cited.document, Span(start, end))
+        return *quote.pieces, *self.cite(cited.document, Span(start, end))
 
     def list_around(self, quote: Quote) -> Span | None:
         """The list that a quote introduces or belongs to, unless it is too long to quote."""
         cited = quote.citation
-        around = self._structure(cited.document).around(cited.end - 1)
+        around = self._structure(cited.document).around(quote.pieces[-1].end - 1)
         lists = [each for each in around if each.kind == "list"]
         fitting = [each for each in lists if each.end - each.start <= _LONGEST_WHOLE]
         return Span(min(cited.start, fitting[-1].start), fitting[-1].end) if fitting else None
 
     def cite(self, name: str, span: Span) -> Iterator[Citation]:
         """A span, cut at page breaks so that each piece lies on the page that it cites."""
-        document, start = self._documents[name], span.start
+        structure, start = self._structure(name), span.start
         while start < span.end:
-            page = self._store.page_at(document, start)
-            text = self._store.text(document, start, min(span.end, page.end))
+            page = structure.page_at(start)
+            text = structure.text[start : min(span.end, page.end)]
             if quote := text.strip():
                 first = start + text.index(quote)
                 yield Citation(name, page.page, page.label, quote, first, first + len(quote))
@@ -190,20 +199,17 @@ class Evidence:
 
     def _quotes_of(self, passage: Passage, rank: int) -> Iterator[Quote]:
         lead_up: frozenset[str] = frozenset()
-        for piece in self.cite(passage.document, Span(passage.start, passage.end)):
-            for span in _units(piece.quote):
-                text, start = piece.quote[span.start : span.end], piece.start + span.start
-                place = piece.document, piece.page, piece.page_label
-                citation = Citation(*place, text, start, start + len(text))
-                row = read_row(text, self._lines_above(citation)) if CELL in text else None
-                if row:
-                    lead_up = frozenset(content_terms(" ".join([row.section, *row.headings])))
-                terms = frozenset(content_terms(text))
-                yield Quote(citation, terms, lead_up, rank, row)
-                lead_up = terms
-
-    def _structure(self, name: str) -> Structure:
-        return self._store.structured(self._documents[name])
+        text = self.text_of(passage.document)[passage.start : passage.end]
+        for unit in _units(text):
+            words = text[unit.start : unit.end].strip()
+            span = Span(passage.start + unit.start, passage.start + unit.end)
+            pieces = tuple(self.cite(passage.document, span))
+            row = read_row(words, self._lines_above(pieces[0])) if CELL in words else None
+            if row:
+                lead_up = frozenset(content_terms(" ".join([row.section, *row.headings])))
+            terms = frozenset(content_terms(words))
+            yield Quote(pieces, terms, lead_up, rank, row)
+            lead_up = terms
 
     def _lines_above(self, citation: Citation) -> list[str]:
         text = self.text_of(citation.document)

@@ -51,7 +51,7 @@ def ground(reply: Reply, shown: str, evidence: Evidence, settings: Settings) -> 
         text=NOT_FOUND,
         status="not_found",
         memory=reply.memory,
-        timing=Timing(reply.first_token_at, new_tokens=reply.new_tokens),
+        timing=Timing(reply.first_token_at, new_tokens=reply.new_tokens),  # `combine` rebases it
         finish_reason=reply.finish or "end",
         notes=reply.notes,
         alternatives=reply.alternatives,
@@ -61,17 +61,17 @@ def ground(reply: Reply, shown: str, evidence: Evidence, settings: Settings) -> 
         statement = _summary(text, reply.finish == "length", evidence)
         answer = replace(answer, finish_reason="end")
     elif _is_checked(evidence, settings):
-        statement = _checked(text, shown, reply, evidence)
+        statement = _recited_or_borne_out(text, shown, reply, evidence)
     elif _declines(text, shown, reply):
         statement = Statement()
     else:
-        statement = _as_written(text, evidence)
+        statement = _unchecked(text, evidence)
         if settings.decline and not statement.citations and not evidence.matched:
             statement = Statement()
     answer = replace(answer, notes=answer.notes + statement.notes)
     if statement.text is None:
-        nearest = [match.quote.citation for match in evidence.matches(question)[:_MOST_QUOTES]]
-        return replace(answer, nearest=tuple(nearest))
+        nearest = [piece for match in evidence.matches(question) for piece in match.quote.pieces]
+        return replace(answer, nearest=tuple(nearest[:_MOST_QUOTES]))
     return replace(
         answer,
         text=statement.text,
@@ -89,7 +89,7 @@ def _declines(text: str, shown: str, reply: Reply) -> bool:
     return not shown and (refuses(text) or (not text and reply.finish == "end"))
 
 
-def _checked(text: str, shown: str, reply: Reply, evidence: Evidence) -> Statement:
+def _recited_or_borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> Statement:
     """What the source bears out. Asked what a place says, its own words prevail."""
     if missing := missing_place(evidence):
         return Statement(notes=(f"No {missing} was found.",))
@@ -152,11 +152,11 @@ def _summary(text: str, cut_short: bool, evidence: Evidence) -> Statement:
             borne_out[claim] = matches[0].quote
     in_order = sorted(evidence.quotes, key=lambda quote: quote.citation.start)
     borne_out = borne_out or {quote.text: quote for quote in in_order}
-    citations = dict.fromkeys(quote.citation for quote in borne_out.values())
+    citations = dict.fromkeys(piece for quote in borne_out.values() for piece in quote.pieces)
     return Statement(" ".join(borne_out), tuple(citations))
 
 
-def _as_written(text: str, evidence: Evidence) -> Statement:
+def _unchecked(text: str, evidence: Evidence) -> Statement:
     citations = _supporting(text, evidence)
     figures = set(re.findall(r"\d+", re.sub(r"(?<=\d),", "", text)))
     quoted = set(re.findall(r"\d+", re.sub(r"(?<=\d),", "", " ".join(c.quote for c in citations))))

@@ -1,7 +1,7 @@
 """A question's whole path: route, retrieve, plan, assemble, generate, ground.
 
-Every way of asking comes through `Pipeline.stream`. It gives the passages before the language
-model loads, and then yields after each step, so that a caller can stop it or interleave it.
+Every way of asking comes through `Pipeline.stream`. It gives the passages before it needs the
+language model, and then yields after each step, so that a caller can stop it or interleave it.
 """
 
 import time
@@ -50,9 +50,9 @@ class Pipeline:
         retrieval_s = time.perf_counter() - started
         yield Retrieved(tuple(passage for each in retrievals for passage in each.retrieved))
 
-        seen = read_figure(self.store, self.models, retrievals, settings)
-        if isinstance(seen, Answer):
-            yield from (seen.text, seen)
+        from_figure = read_figure(self.store, self.models, retrievals, settings)
+        if isinstance(from_figure, Answer):  # Otherwise it is notes on figures left unread.
+            yield from (from_figure.text, from_figure)
             return
 
         documents = {document: None for each in retrievals for document in each.documents}
@@ -67,7 +67,7 @@ class Pipeline:
             yield text[len(shown) :]
             shown = text
         answer = combine(self.store, retrievals, states, started)
-        notes = seen + answer.notes + unread_parts(answer, documents)
+        notes = from_figure + answer.notes + unread_parts(answer, documents)
         notes += self.models.notes * settings.rerank
         yield replace(answer, route=decision, model=self.models.name, notes=notes)
 

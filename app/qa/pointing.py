@@ -46,9 +46,14 @@ def looked_up(evidence: Evidence) -> Statement | None:
 
 
 def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statement:
-    """A phrase stands alone only if the reader is sure of a plain fact.
+    """The first of these that applies.
 
-    Otherwise the answer is the sentence that it points at and, if in doubt, the most relevant one.
+    1. The opening of the front matter, if that is asked about and the reader is unsure.
+    2. A row's figure, from the column of the year asked about.
+    3. The twin of the quoted clause, if it fits the question better.
+    4. The whole list or section that the quote belongs to.
+    5. The reader's phrase alone, if it is sure of a plain fact.
+    6. The sentence that the phrase points at and, if in doubt, the most relevant one.
     """
     question, text = evidence.retrieval.question, statement.text or ""
     quote = evidence.quote_of(statement.citations)
@@ -81,7 +86,7 @@ def _closer_twin(quote: Quote, evidence: Evidence) -> Quote | None:
     asked = set(content_terms(evidence.retrieval.question)) - _MODALS
     twins = (
         other
-        for other in evidence.quotes
+        for other in filter(evidence.is_in_place, evidence.quotes)
         if asked & quote.terms < asked & other.terms
         and len(other.terms & quote.terms) >= _TWINS_SHARE * max(len(other.terms), 8)
     )

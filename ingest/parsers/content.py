@@ -1,4 +1,4 @@
-"""The last step of every reader: clean pages, joined into one text."""
+"""The last step of every parser: clean pages, joined into one text."""
 
 import re
 from collections.abc import Iterable

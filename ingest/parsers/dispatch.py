@@ -13,7 +13,7 @@ _WEB_PAGE = "Despite its name, it is a web page, such as a failed download leave
 
 def parse(source: Source) -> Content:
     format = detect(source.path)
-    # A parser is loaded when it is needed. Any PDF may turn out to be a portfolio.
+    # A parser is loaded when it is needed. `portfolio` hands an ordinary PDF on to `pdf`.
     parser = import_module(f"{__package__}.{'portfolio' if format == 'pdf' else format}")
     try:
         content: Content = parser.read(source)

@@ -7,6 +7,7 @@ from fractions import Fraction
 import pytest
 
 import fovea
+from fovea.ingest.parsers.content import Sheet, assemble
 from fovea.qa.abstain import NOT_FOUND, refuses
 from fovea.qa.calculator import evaluate
 from fovea.qa.facts import Facts
@@ -270,3 +271,19 @@ def test_of_twin_clauses_that_of_the_party_asked_about_is_given(written, party, 
         f"How much warning must the {party} give?", "90 days", text=text, by_reader=True
     )
     assert days in answer.text and party in answer.citations[0].quote
+
+
+def test_a_twin_outside_the_clause_asked_about_is_not_given(written):
+    clause = "{} The {} may end this lease at any quarter by giving {} days' written warning.\n\n"
+    text = clause.format("4.1", "Landlord", 90) + clause.format("4.2", "Tenant", 30)
+    question = "How much warning does the Tenant get under clause 4.1?"
+    assert "90 days" in written(question, "90 days", text=text, by_reader=True).text
+
+
+def test_a_sentence_that_runs_over_a_page_is_given_whole(written, monkeypatch):
+    first, second = "The Tenant may sublet the flat,", "unless the Landlord objects in writing."
+    pages = assemble("text", [Sheet(f"Rent is due in May. {first}", joint="\n"), Sheet(second)])
+    monkeypatch.setattr("fovea.ingest.parsers.read", lambda *path, **options: pages)
+    answer = written("May the Tenant sublet?", "may sublet the flat", by_reader=True)
+    assert answer.text == f"{first} {second}"
+    assert [(each.page, each.quote) for each in answer.citations] == [(1, first), (2, second)]
