@@ -29,7 +29,7 @@ from fovea.serving.models import Models
 from fovea.settings import Settings
 
 _SMALLEST_BUDGET = 64  # slots
-_EMBEDDED_PER_SECOND = 3  # windows, on a slow CPU
+_EMBEDDED_PER_SECOND = 6  # windows, on a slow CPU
 
 
 class Pipeline:

@@ -8,7 +8,7 @@ from fovea.errors import ModelError
 from fovea.ingest.records import Page
 from fovea.ingest.store.store import Store
 from fovea.ingest.structure import Structure
-from fovea.models.runtime import reranker
+from fovea.models.runtime import encoder, reranker
 from fovea.qa.derived import Derived
 from fovea.qa.retrieval import embed, retrieve
 from fovea.qa.retrieval.places import references
@@ -292,7 +292,7 @@ def test_a_reranker_that_cannot_load_leaves_a_note(library, tmp_path, monkeypatc
         raise ModelError("There is no network.")
 
     monkeypatch.setattr(Models, "ranker", load_ranker)
-    monkeypatch.setattr(reranker, "fetch", offline)
+    monkeypatch.setattr(encoder, "fetch", offline)
     (tmp_path / "a.txt").write_text("The rent is due monthly.")
     document = library.add(tmp_path / "a.txt")
     assert "no network" in library.ask("When is rent due?", document).notes[-1]
@@ -349,9 +349,16 @@ def test_the_place_itself_is_preferred_to_talk_of_it(library, tmp_path, question
 def test_only_windows_are_scored_with_the_lora():
     encoders, question = reranker.Reranker(Settings(dtype="float32")), "Can it be handed over?"
     texts = ["Neither party may assign this Agreement without consent.", "Rent is due monthly."]
-    stock = reranker._Encoder(
+    stock = encoder.Encoder(
         reranker.RERANKER, AutoModelForSequenceClassification, Settings(dtype="float32")
     ).logits(question, texts)
     assert encoders.quote_scores(question, texts) == pytest.approx(stock)
     clause, rent = encoders.scores(question, texts)
     assert clause - rent > max(0, stock[0] - stock[1])
+
+
+def test_the_encoders_judge_alike_in_int8_and_float32():
+    question, texts = "When is rent due?", ["Rent is due monthly.", FILLER[:900], "No pets."]
+    exact, quick = (reranker.Reranker(Settings(dtype=d, device="cpu")) for d in ("float32", "auto"))
+    assert quick.scores(question, texts) == pytest.approx(exact.scores(question, texts), abs=0.3)
+    assert (quick.embed_passages(texts) * exact.embed_passages(texts)).sum(axis=1).min() > 0.995

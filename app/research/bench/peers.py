@@ -69,7 +69,7 @@ def with_prefix_caching(work: Work) -> list[Timing]:
             shared = sum(takewhile(bool, map(eq, earlier, prompt[:-1])))
             if excess := kept.get_seq_length() - shared:
                 kept.crop(-excess)
-            timings.append(_generate(work, prompt, work.settings.max_tokens, past_key_values=kept))
+            timings.append(_generate(work, prompt, work.settings.max_tokens, cache=kept))
     return timings
 
 
