@@ -6,9 +6,10 @@ from pathlib import Path
 
 from fovea.errors import DocumentError
 from fovea.ingest.limits import Limits
+from fovea.ingest.parsers.bitmap import FAULTS, as_shown, open_picture
 from fovea.ingest.parsers.content import one_line
 from fovea.ingest.parsers.dispatch import parse
-from fovea.ingest.parsers.pictures import FAULTS, MARK, as_shown, open_picture
+from fovea.ingest.parsers.pictures import MARK
 from fovea.ingest.parsers.source import Source
 from fovea.ingest.records import Element
 from fovea.ingest.render import render_figure

@@ -1,9 +1,9 @@
 """A picture as a document, read by OCR. Each frame of a TIFF is a page."""
 
 from fovea.errors import DocumentError
+from fovea.ingest.parsers.bitmap import FAULTS, open_picture
 from fovea.ingest.parsers.content import Sheet, assemble, name_pages
 from fovea.ingest.parsers.pdf.pictures import read_picture
-from fovea.ingest.parsers.pictures import FAULTS, open_picture
 from fovea.ingest.parsers.source import Source, damaged
 from fovea.ingest.records import Content
 

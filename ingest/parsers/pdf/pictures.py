@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 import pypdfium2 as pdfium
 from PIL import Image, ImageChops, ImageOps
 
+from fovea.ingest.parsers.bitmap import as_shown
 from fovea.ingest.parsers.pdf.document import draw_part
 from fovea.ingest.parsers.pdf.drawing import Drawing
 from fovea.ingest.parsers.pdf.layout import arrange
@@ -26,7 +27,6 @@ from fovea.ingest.parsers.pdf.pieces import (
 from fovea.ingest.parsers.pdf.spelling import respell
 from fovea.ingest.parsers.pdf.surface import Surface
 from fovea.ingest.parsers.pdf.visibility import without
-from fovea.ingest.parsers.pictures import as_shown
 
 _NARROWEST, _LOWEST = 72, 9  # points; an icon or a rule holds no words
 _SCALE = 2.5  # pixels to the point: 180 dpi

@@ -9,8 +9,8 @@ from pypdf.generic import DictionaryObject, NameObject
 
 from fovea.errors import DocumentError
 from fovea.ingest.parsers import WordlessPictureError, image, libreoffice
+from fovea.ingest.parsers.bitmap import as_shown, open_picture
 from fovea.ingest.parsers.pdf import ocr
-from fovea.ingest.parsers.pictures import as_shown, open_picture
 from tests.ingest.fixtures import docx, edit, page_texts, paragraph, pdf, read, write
 from tests.ingest.office import compound, msg, png
 
