@@ -157,10 +157,11 @@ def test_errors_are_sentences_and_the_page_goes_on(page, client, monkeypatch):
 
 
 def test_pinning_a_window_and_changing_a_setting(page, client):
-    upload(client, "book.txt", LEASE + "\n\n" + tiny.prose(150))
-    expect(page.locator(".document")).to_contain_text("condensed")
+    # Opened first, because Gradio resets the controls a few frames after it first shows them.
     expect(page.get_by_text("Sharp windows")).to_be_hidden()
     page.get_by_role("button", name="Settings").click()
+    upload(client, "book.txt", LEASE + "\n\n" + tiny.prose(150))
+    expect(page.locator(".document")).to_contain_text("condensed")
     page.get_by_label("number input for Sharp windows").fill("1")
     first = ask(page, "Who repairs the roof?")
     expect(first.locator("figcaption")).to_contain_text(re.compile(r"tokens in [\d,]+ slots"))
