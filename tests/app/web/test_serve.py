@@ -149,7 +149,8 @@ def test_the_command_guards_every_route_and_works_without_its_model(tmp_path, mo
         failure = client.post("/api/ask", json={"question": "Who repairs the roof?"}).json()
         assert "no model folder" in failure["error"]["message"]
         assert "no model folder" in until(lambda: client.get("/api/status").json()["error"])
-        [server] = [p for p in psutil.Process().children() if site in p.cmdline()]
+        alive = (p for p in psutil.Process().children() if p.status() != psutil.STATUS_ZOMBIE)
+        [server] = [p for p in alive if site in p.cmdline()]
         server.send_signal(signal.SIGHUP)
         until(lambda: server.status() == psutil.STATUS_ZOMBIE)
     assert not uploads.exists()
