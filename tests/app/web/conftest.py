@@ -16,6 +16,8 @@ from tests.app.web.serving import LEASE, PATIENCE_S, running, until, upload
 def shared_server(tmp_path_factory, tiny_model):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FOVEA_MAX_FILE_MB", "1")
+        # oneDNN keeps a kernel for each shape, up to about 100 MB, which would pass for a leak.
+        patch.setattr("torch.backends.mkldnn.is_available", lambda: False)
         with running(tmp_path_factory.mktemp("served"), tiny_model) as server:
             yield server
 
