@@ -61,8 +61,11 @@ def test_answers_go_on_behind_a_double_click_and_another_conversation(
 
 
 def test_a_refused_question_stays_and_the_last_ticks_come_back(page, client):
+    earlier = ""
     for question in (RENT, RENT, "Is this \ufffd?"):
         send(page, question)
+        refusal = page.locator(f'#draft .failed:not([data-draft="{earlier}"])')
+        earlier = refusal.get_attribute("data-draft")  # Only this tells two refusals apart.
         expect(page.locator("#draft h3")).to_have_text(question)
         expect(page.get_by_role("alert")).to_contain_text("The library is empty")
         expect(page.get_by_role("textbox", name="Question")).to_have_value(question)
