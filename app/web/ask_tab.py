@@ -13,6 +13,7 @@ from fovea.web.panes import Panes, Updates
 from fovea.web.service import Service
 from fovea.web.session import SessionState
 from fovea.web.sidebar import Sidebar
+from fovea.web.views import Pane
 
 
 class AskTab:
@@ -79,9 +80,15 @@ class AskTab:
         options = self._sidebar.options(values)
         if question == SUMMARY:
             options["mode"] = "fovea"
+        thread: tuple[Pane, ...] = ()
         if draft := session.begin(question, model):
             yield await run_sync(lambda: self._panes.draw(session, ["draft", "history"]))
+            # Only the answer in view draws the thread. Another's drawing could arrive out of date.
+            unchanged = {self._panes["draft"]: gr.skip()}
             async with aclosing(self._chat.ask(session, draft, options)) as steps:
                 async for _ in steps:
-                    yield self._panes.draw(session, ["draft"])
-        yield await run_sync(self._panes.refresh, session, ("transcript", "draft"))
+                    in_view = draft is session.draft
+                    yield self._panes.draw(session, ["draft"]) if in_view else unchanged
+            if draft in (session.draft, session.saved):
+                thread = "transcript", "draft"
+        yield await run_sync(self._panes.refresh, session, thread)
