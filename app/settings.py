@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, TypeVar, get_args
 from fovea.errors import UsageError
 from fovea.paths import expanded
 
-Mode = Literal["fovea", "rag", "full"]
+Mode = Literal["fovea", "text", "rag", "full"]
 CondenserName = Literal["select", "beacon", "mean"]
 CondenserChoice = Literal["auto", CondenserName]
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
@@ -134,7 +134,7 @@ class RetrievalOptions:
 
     # fmt: off
     mode: Mode = _setting(
-        "fovea", "rag reads the retrieved windows as text; full, everything.",
+        "fovea", "text reads Fovea's windows as text; rag, those of BM25; full, everything.",
         _one_of(Mode))
     top_k: int = _setting(
         3, "Windows to retrieve.", _whole(0))
@@ -153,6 +153,11 @@ class RetrievalOptions:
         45.0, "Condense a new file first if that takes at most this many seconds.",
         _NOT_NEGATIVE)
     # fmt: on
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether a question goes without Fovea's routing and ranking."""
+        return self.mode in ("rag", "full")
 
 
 @dataclass(frozen=True, kw_only=True)

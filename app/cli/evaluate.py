@@ -14,13 +14,13 @@ from fovea.paths import expanded
 from fovea.research.evaluation.datasets import QuestionSet, read_questions
 from fovea.research.evaluation.journal import Record
 from fovea.research.evaluation.sample import Sample
-from fovea.research.evaluation.systems import NAMES, System, parse_systems
+from fovea.research.evaluation.systems import NAMES, USUAL, System, parse_systems
 from fovea.settings import Settings
 
 if TYPE_CHECKING:
     from fovea.research.evaluation.workspace import Workspace
 
-_BASELINES = ("rag", "retrieved-only")
+_BASELINES = ("rag", "text", "retrieved-only")
 _LONGEST = 100_000_000
 
 
@@ -40,11 +40,12 @@ def eval_(
         typer.Option(
             "--systems",
             "--system",
-            help=f"Of {','.join(NAMES)} (the default), or variants such as fovea+top-k=5.",
+            help=f"Of {','.join(NAMES)}, or variants such as fovea+top-k=5. Default: all but text.",
         ),
     ] = None,
     against: Annotated[
-        list[str] | None, typer.Option(help="Systems to compare with. Default: rag,retrieved-only.")
+        list[str] | None,
+        typer.Option(help=f"Systems to compare with. Default: {','.join(_BASELINES)}."),
     ] = None,
     split: Annotated[
         Literal["train", "validation", "test", "all"], typer.Option(help="Which documents.")
@@ -102,7 +103,7 @@ def eval_(
         raise UsageError("--gap reads the documents of question sets. Give at least one.")
     base, sizes = library.defaults, numbers("--lengths", lengths, 1, _LONGEST)
     places = numbers("--depths", depths, 0, 100)
-    chosen = parse_systems(systems or (["fovea"] if passkey else NAMES), base)
+    chosen = parse_systems(systems or (["fovea"] if passkey else USUAL), base)
     baselines = _baselines(parse_systems(against or (), base), chosen)
     sample = Sample(split, documents, limit, foreign, unanswerable, sample_seed)
     question_sets = [read_questions(path) for path in sets or ()]

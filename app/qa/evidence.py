@@ -85,17 +85,9 @@ class Evidence:
         return Facts.of(f"{self.retrieval.question}\n{self.sharp_text}", cache(self.mentions))
 
     @cached_property
-    def in_context(self) -> list[str]:
-        """Each sharp window, below the headings that it stands under."""
-        return [
-            self._structure(passage.document).in_context(Span(passage.start, passage.end))
-            for passage in self.retrieval.retrieved
-        ]
-
-    @cached_property
     def sharp_text(self) -> str:
         """All that the model read sharply, with the pages' numbers and the tables' headings."""
-        texts = list(self.in_context)
+        texts = self.retrieval.in_context(self._store)
         for passage in self.retrieval.retrieved:
             text = self.text_of(passage.document)
             texts += [text[max(0, passage.start - _LEAD_IN) : passage.end], passage.page_label]

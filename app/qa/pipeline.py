@@ -20,7 +20,7 @@ from fovea.qa.grounding import ground, settled
 from fovea.qa.history import History
 from fovea.qa.parts import combine, interleave, labelled
 from fovea.qa.plan import Plan, plan
-from fovea.qa.prompt import assemble, assemble_text, room_for, scope_of
+from fovea.qa.prompt import assemble, assemble_text, passage_texts, room_for, scope_of
 from fovea.qa.retrieval import Retrieval, embed, retrieve
 from fovea.qa.routing import Request, route
 from fovea.qa.summary import sections
@@ -124,7 +124,7 @@ class Pipeline:
     ) -> Iterator[Reply]:
         """What the model has written after each step."""
         if settings.endpoint:
-            texts = self._evidence(retrieval, settings).in_context
+            texts = passage_texts(self.store, retrieval, settings)
             yield from generate_remotely(self.models.endpoint, retrieval, texts, history, settings)
             return
         engine = self.models.engine

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from fovea.answers import MemoryUse
 from fovea.errors import ModelError, UsageError
+from fovea.ingest.store.store import Store
 from fovea.models import prompts
 from fovea.models.decoding.prompt import Prompt, Segment
 from fovea.qa.history import History
 from fovea.qa.plan import Plan, keys_of
 from fovea.qa.retrieval import Retrieval
 from fovea.qa.scope import Key, Scope
-from fovea.settings import GenerationOptions, MemoryOptions, Settings
+from fovea.settings import GenerationOptions, MemoryOptions, RetrievalOptions, Settings
 
 if TYPE_CHECKING:
     from fovea.models.adapters.reader import ReaderAdapter
@@ -66,13 +67,13 @@ def assemble(
 def assemble_text(
     engine: Engine, retrieval: Retrieval, history: History, settings: Settings
 ) -> AssembledPrompt:
-    """For the baselines, for summaries, and for a model whose cache cannot be condensed."""
+    """For the other modes, for summaries, and for a model whose cache cannot be condensed."""
     model, scope = engine.model, scope_of(engine, retrieval, settings)
     room, notes = room_for(engine, retrieval, history, settings), list(retrieval.notes)
     if settings.mode == "full":
         keys, text = list(scope), _whole_text(engine, scope, room)
     else:
-        count, text = _retrieved_text(engine, retrieval, room)
+        count, text = _fitting(engine, passage_texts(engine.store, retrieval, settings), room)
         keys = keys_of(retrieval.passages[:count])
         if count < retrieval.sharp:
             notes.append(f"Only {count} of the retrieved windows fit the model.")
@@ -85,6 +86,13 @@ def assemble_text(
     tokens += _question(engine, retrieval, settings, trained=False)
     use = partial(scope.use, retrieval.passages, dict.fromkeys(keys, 1))
     return AssembledPrompt(Prompt(engine.sink, tokens, source=text), None, use, tuple(notes))
+
+
+def passage_texts(store: Store, retrieval: Retrieval, options: RetrievalOptions) -> list[str]:
+    """The retrieved passages, below their headings as they are when read into memory."""
+    if options.is_baseline or retrieval.section is not None:
+        return [passage.text for passage in retrieval.retrieved]
+    return retrieval.in_context(store)
 
 
 def scope_of(engine: Engine, retrieval: Retrieval, options: MemoryOptions) -> Scope:
@@ -156,12 +164,12 @@ def _whole_text(engine: Engine, scope: Scope, room: int) -> list[int]:
     return tokens
 
 
-def _retrieved_text(engine: Engine, retrieval: Retrieval, room: int) -> tuple[int, list[int]]:
-    """How many of the retrieved passages fit, and their tokens, the best last."""
+def _fitting(engine: Engine, texts: Sequence[str], room: int) -> tuple[int, list[int]]:
+    """How many of the texts fit, and their tokens, the best last."""
     tokens: list[int] = []
-    for count, passage in enumerate(retrieval.retrieved):
-        more = engine.model.chat.encode(passage.text.strip() + "\n\n" * bool(count))
+    for count, text in enumerate(texts):
+        more = engine.model.chat.encode(text.strip() + "\n\n" * bool(count))
         if count and len(more) + len(tokens) > room:
             return count, tokens
         tokens = more[:room] + tokens
-    return retrieval.sharp, tokens
+    return len(texts), tokens

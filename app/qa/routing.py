@@ -59,11 +59,11 @@ def route(request: Request, options: RetrievalOptions) -> tuple[Route, Request]:
     if question != request.question and not follows:  # The last answer would only be repeated.
         request = replace(request, history=History())
     documents, named = request.documents, False
-    chooses = options.mode == "fovea" and not request.pinned
+    chooses = not options.is_baseline and not request.pinned
     if chooses:
         question, documents, named = _narrowed(question, documents)
     several = chooses and 1 < len(documents) <= MAX_DOCUMENTS
-    if options.mode == "fovea" and asks_for_overview(question):
+    if not options.is_baseline and asks_for_overview(question):
         decision = Route("summary", question)
     elif several and (named or _EACH_DOCUMENT.search(question)):
         decision = Route("each_document", question)

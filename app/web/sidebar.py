@@ -87,7 +87,12 @@ def _controls(settings: Settings) -> dict[str, Any]:
             info="At 0, a question always gets the same answer.",
         ),
         "mode": gr.Radio(
-            [("Memory", "fovea"), ("Passages only", "rag"), ("Whole text", "full")],
+            [
+                ("Memory", "fovea"),
+                ("Passages afresh", "text"),
+                ("Keyword matches", "rag"),
+                ("Whole text", "full"),
+            ],
             value=settings.mode,
             label="The model reads",
         ),

@@ -9,6 +9,7 @@ import torch
 import fovea
 from fovea.errors import DocumentError, ModelError, UnknownDocumentError, UsageError
 from fovea.models.memory import store as kv_store
+from fovea.qa import pipeline
 from tests import tiny
 
 FACT = "The boiler is serviced every October by Hartley."
@@ -113,6 +114,30 @@ def test_the_baselines_store_nothing_and_full_refuses_a_long_text(library, lease
     (tmp_path / "long.txt").write_text(tiny.prose(600))
     with pytest.raises(ModelError, match="--mode fovea"):
         library.ask(QUESTION, tmp_path / "long.txt", mode="full")
+
+
+def test_text_mode_reads_the_same_windows_below_their_headings_and_stores_nothing(
+    library, tmp_path, monkeypatch
+):
+    clauses = [f"# {n}. Part {n}\n\n{tiny.prose(40, n)}" for n in range(1, 6)]
+    (tmp_path / "lease.md").write_text("\n\n".join(clauses) + " Vacation is 25 days.")
+    asked = "How much PTO?", library.add(tmp_path / "lease.md", condense=False)
+    prompts, generate = [], pipeline.generate
+
+    def watched(scheduler, assembled, options):
+        prompts.append(assembled.prompt)
+        return generate(scheduler, assembled, options)
+
+    def sharp(**settings):
+        windows = library.ask(*asked, second_look=0, **settings).memory.windows
+        return [window.index for window in windows if window.ratio == 1]
+
+    monkeypatch.setattr(pipeline, "generate", watched)
+    as_text, by_keywords = sharp(mode="text"), sharp(mode="rag")
+    assert not list(library.folder.rglob("*.safetensors"))
+    assert as_text == sharp(mode="fovea") != by_keywords
+    read = library._pipeline.models.engine.model.chat.decode(prompts[0].tokens)
+    assert "Vacation is 25 days." in read.rpartition("Part 5")[2]
 
 
 def test_memory_fits_a_model_with_few_positions(tmp_path, lease):

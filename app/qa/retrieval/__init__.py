@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from fovea.errors import UsageError
-from fovea.ingest.records import Document, Passage
+from fovea.ingest.records import Document, Passage, Span
 from fovea.ingest.search.query import unquoted
 from fovea.ingest.search.terms import content_terms
 from fovea.ingest.store.store import Store
@@ -46,6 +46,14 @@ class Retrieval:
     def located(self) -> bool:
         """Whether the question names a place that was found."""
         return bool(self.places)
+
+    def in_context(self, store: Store) -> list[str]:
+        """Each sharp window, below the headings that it stands under."""
+        documents = {document.name: document for document in self.documents}
+        return [
+            store.structured(documents[each.document]).in_context(Span(each.start, each.end))
+            for each in self.retrieved
+        ]
 
     def widened(self, count: int) -> "Retrieval | None":
         """With up to `count` more of the matches sharp. None if there are no more."""

@@ -17,7 +17,7 @@ from fovea.settings import GenerationOptions, Settings
 
 _KEYED_APART = {"model", "device", "dtype", "adapter", "beacons"}
 _IGNORED = _KEYED_APART | {"disk_gb", "wait", "logprobs", "n_best"}  # These change no answer.
-_READ_BY_BASELINES = {"mode", "stride", "top_k", "second_look", "rerank"}  # and how to generate
+_READ_AS_TEXT = {"mode", "stride", "top_k", "second_look", "rerank"}  # and how to generate
 
 
 def model_name(settings: Settings) -> str:
@@ -37,25 +37,21 @@ def condenser_key(name: str, settings: Settings) -> list[str]:
 
 def answer_key(settings: Settings) -> str:
     """Changes with whatever could change an answer, and for a baseline with nothing else."""
-    baseline = settings.mode != "fovea"
+    as_text = settings.mode != "fovea"
     values = {
         setting.name: getattr(settings, setting.name)
         for setting in fields(Settings)
         if setting.name not in _IGNORED
-        and (
-            not baseline
-            or setting.name in _READ_BY_BASELINES
-            or setting in fields(GenerationOptions)
-        )
+        and (not as_text or setting.name in _READ_AS_TEXT or setting in fields(GenerationOptions))
     }
     wording = [prompts.PREAMBLE, prompts.ask("", "", trained=False, decline=True)]
-    if not baseline:
+    if settings.rerank and settings.mode != "rag":
+        values["reranker"] = _contents(WINDOW_LORA)
+    if not as_text:
         wording.append(prompts.ask("", "", trained=True, decline=True))
         shipped = WEIGHTS / "reader.safetensors"
         if settings.reader != "none":
             values["reader"] = _contents(shipped if settings.reader == "auto" else settings.reader)
-        if settings.rerank:
-            values["reranker"] = _contents(WINDOW_LORA)
         values["condenser"] = condenser = choose_condenser(settings, model_name(settings))
         values["weights"] = condenser_key(condenser, settings)
     return digest(model_key(settings), values, wording)

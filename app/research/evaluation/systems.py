@@ -13,10 +13,12 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "none": {"mode": "rag", "rerank": False, "top_k": 0, "decline": False},
     "rag": {"mode": "rag", "rerank": False, "second_look": 0},
     "full": {"mode": "full", "rerank": False},
+    "text": {"mode": "text"},
     "retrieved-only": {"mode": "fovea", "background": False},
     "fovea": {"mode": "fovea"},
 }
 NAMES = tuple(_PRESETS)
+USUAL = tuple(name for name in NAMES if name != "text")
 _NEXT_SYSTEM = re.compile(rf",\s*(?=(?:{'|'.join(NAMES)})(?:[+,]|$))")
 _NEXT_SETTING = re.compile(r"\+(?=[\w-]+=)")
 
