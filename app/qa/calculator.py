@@ -52,9 +52,13 @@ class Calculation:
         return f"{self.result} {scale}".strip() + f", worked out as {self.working}"
 
 
+def names_operation(question: str) -> bool:
+    return any(cue.search(question) for cue in (_PERCENT, _CHANGE, _AVERAGE, _SUM))
+
+
 def may_need_calculation(question: str) -> bool:
-    cues = _PERCENT, _CHANGE, _AVERAGE, _SUM, _NUMERIC
-    return any(cue.search(question) for cue in cues) and not _ASKS_WHY.search(question)
+    numeric = names_operation(question) or _NUMERIC.search(question)
+    return bool(numeric) and not _ASKS_WHY.search(question)
 
 
 def from_reply(question: str, reply: str, facts: Facts) -> Calculation | None:

@@ -8,8 +8,8 @@ from fovea.ingest.search.terms import content_terms
 from fovea.ingest.search.windows import sentences
 from fovea.qa import calculator
 from fovea.qa.evidence import Evidence, Quote
-from fovea.qa.facts import FIGURE
-from fovea.qa.tables import YEAR
+from fovea.qa.facts import FIGURE, value
+from fovea.qa.tables import YEAR, Row
 
 IN_FULL = "\n\nIn full: "
 VERDICT = re.compile(r"(yes|no)\W*", re.IGNORECASE)
@@ -76,6 +76,8 @@ def completed(statement: Statement, evidence: Evidence, *, may_rewrite: bool) ->
     if not quote:
         return statement
     if quote.row and re.search(r"\d", text):
+        if may_rewrite:
+            text = _from_named_column(text, quote, evidence.retrieval.question)
         return replace(statement, text=with_scale(text, quote, may_rewrite=may_rewrite))
     if citations := whole_list(quote, evidence):
         whole = "\n".join(citation.quote for citation in citations)
@@ -84,6 +86,21 @@ def completed(statement: Statement, evidence: Evidence, *, may_rewrite: bool) ->
     if VERDICT.fullmatch(text):
         return replace(statement, text=f"{text.rstrip('.')}. {quote.text}")
     return statement
+
+
+def _from_named_column(text: str, quote: Quote, question: str) -> str:
+    """The cell that the question names, if the reply gives another: models miscount columns."""
+    assert quote.row
+    cell, stated = quote.row.named_cell(question), _stated_cells(text, quote.row)
+    names_row = quote.label and quote.label.issubset(content_terms(question))
+    if not cell or not names_row or len(stated) != 1 or calculator.names_operation(question):
+        return text
+    return text if value(stated.pop()) == abs(cell.value) else str(cell)
+
+
+def _stated_cells(text: str, row: Row) -> set[str]:
+    cells = {figure for cell in row.cells[1:] for figure in re.findall(FIGURE, cell)}
+    return {figure for figure in re.findall(FIGURE, text) if not YEAR.fullmatch(figure)} & cells
 
 
 def whole_list(quote: Quote, evidence: Evidence) -> tuple[Citation, ...]:
@@ -101,8 +118,7 @@ def whole_list(quote: Quote, evidence: Evidence) -> tuple[Citation, ...]:
 def with_scale(text: str, quote: Quote, *, may_rewrite: bool) -> str:
     """A row's figures with the thousands or millions that its table counts in."""
     assert quote.row
-    cells = {figure for cell in quote.row.cells[1:] for figure in re.findall(FIGURE, cell)}
-    stated = {figure for figure in re.findall(FIGURE, text) if not YEAR.fullmatch(figure)} & cells
+    stated = _stated_cells(text, quote.row)
     if not stated or not quote.row.scale or _SCALE_WORD.search(text):
         return text
     if not may_rewrite:
@@ -112,7 +128,8 @@ def with_scale(text: str, quote: Quote, *, may_rewrite: bool) -> str:
 
 
 def covers(text: str, whole: str) -> bool:
-    """Whether an answer has a fair part of each item or sentence after the first."""
+    """Whether an answer has a fair part of each item or sentence, bar the opening."""
     said = set(content_terms(text))
-    items = (set(content_terms(whole[span.start : span.end])) for span in sentences(whole)[1:])
+    parts = [each for span in sentences(whole) for each in whole[span.start : span.end].split(";")]
+    items = (set(content_terms(part)) for part in parts[1:] or parts)
     return all(len(item & said) * 3 >= len(item) for item in items)

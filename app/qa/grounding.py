@@ -35,7 +35,7 @@ def settled(reply: Reply, evidence: Evidence, settings: Settings) -> str:
     spans = sentences(text)
     if may_refuse(text) or (len(text) < _HELD and (len(spans) < 2 or len(text.split()) < 8)):
         return ""
-    if _unasked_year(evidence) or missing_place(evidence):
+    if _unasked_year(evidence) or missing_place(evidence) or recited(evidence):
         return ""
     end = len(text.rsplit(maxsplit=_LAG)[0])
     doubt = evidence.facts.first_unsupported(text)
@@ -101,11 +101,17 @@ def _recited_or_borne_out(text: str, shown: str, reply: Reply, evidence: Evidenc
     )
     if not place:
         return said
-    if not said.text:
+    text = (said.text or "").partition(IN_FULL)[0]
+    if not _drawn_from(place.text or "", text, evidence.retrieval.question):
         return place
-    text = said.text.partition(IN_FULL)[0]
     whole = "" if covers(text, place.text or "") else f"{IN_FULL}{place.text}"
     return replace(said, text=text + whole, citations=place.citations)
+
+
+def _drawn_from(source: str, text: str, question: str) -> bool:
+    """Whether most of what a reply adds to its question is in the source."""
+    news = set(content_terms(text)).difference(content_terms(question))
+    return 2 * len(news.intersection(content_terms(source))) > len(news)
 
 
 def _borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> Statement:

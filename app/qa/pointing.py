@@ -29,19 +29,19 @@ _SURE_OF_PHRASE, _SURE_OF_SENTENCE = 0.6, 0.5  # the likelihood of the reply
 
 
 def looked_up(evidence: Evidence) -> Statement | None:
-    """The cell of a question that is mostly a row's label and a year. That needs no model."""
+    """The cell of a question that is mostly a row's label and a column. That needs no model."""
     question = evidence.retrieval.question
-    years, asked = set(YEAR.findall(question)), set(content_terms(YEAR.sub("", question)))
-    if len(years) != 1 or _WANTS_REASON.search(question) or _YES_OR_NO.search(question):
+    if _WANTS_REASON.search(question) or _YES_OR_NO.search(question):
         return None
-    year, best, found = int(years.pop()), len(asked) / 2, None
+    asked = set(content_terms(YEAR.sub("", question)))
+    best, found = len(asked) / 2, None
     for quote in evidence.quotes:
         label = quote.label
-        if quote.row and label and label <= asked and year in quote.row.by_year():
+        if quote.row and label and label <= asked and (cell := quote.row.cell_for(question)):
             named = len(label) + len((asked - label) & quote.lead_up) / 2
             if named > best or (named == best and not found):
-                cell = with_scale(str(quote.row.by_year()[year]), quote, may_rewrite=True)
-                best, found = named, Statement(cell, evidence.citations(quote))
+                text = with_scale(str(cell), quote, may_rewrite=True)
+                best, found = named, Statement(text, evidence.citations(quote))
     return found
 
 
@@ -49,7 +49,7 @@ def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statem
     """The first of these that applies.
 
     1. The opening of the front matter, if that is asked about and the reader is unsure.
-    2. A row's figure, from the column of the year asked about.
+    2. A row's figure, from the column asked about.
     3. The twin of the quoted clause, if it fits the question better.
     4. The whole list or section that the quote belongs to.
     5. The reader's phrase alone, if it is sure of a plain fact.
@@ -101,9 +101,8 @@ def _opening(evidence: Evidence) -> list[Quote]:
 
 def _figure(text: str, question: str, quote: Quote) -> str:
     """A reader finds the row more surely than the column."""
-    by_year, years = quote.row.by_year() if quote.row else {}, YEAR.findall(question)
-    if amount(text) and len(years) == 1 and int(years[0]) in by_year:
-        text = str(by_year[int(years[0])])
+    if amount(text) and quote.row and (cell := quote.row.cell_for(question)):
+        text = str(cell)
     return with_scale(text, quote, may_rewrite=True)
 
 

@@ -8,7 +8,7 @@ from fovea.ingest.search.windows import sentences
 from fovea.qa.completion import Statement
 from fovea.qa.evidence import Evidence
 
-_LONGEST = 1500  # characters
+_LONGEST = 2400  # characters
 _NAME_OR_NUMBER = re.compile(r"(?<!^)\b[A-Z][\w-]*|\(\w{1,4}\)|\b\w*\d[\w.]*|\b[ivx]+\b")
 _ONLY_ASKING = frozenset(
     content_terms(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from fovea.ingest.search.terms import content_terms
 from fovea.qa.facts import FIGURE, value
 
 CELL = " | "
@@ -48,6 +49,22 @@ class Row:
             if len(years := set(YEAR.findall(heading))) == 1 and (figure := amount(cell)):
                 found.setdefault(int(years.pop()), figure)
         return found
+
+    def named_cell(self, question: str) -> Amount | None:
+        """That of the one column whose heading the question spells out."""
+        asked = set(content_terms(question)) - set(content_terms(self.cells[0]))
+        headings = [set(content_terms(heading)) for heading in self.headings[1:]]
+        # "Net sales in 2031" means neither "Sales" nor "Net sales" if a heading has the year.
+        years = set(YEAR.findall(question)).intersection(YEAR.findall(" ".join(self.headings)))
+        named = years.union(*(heading for heading in headings if heading <= asked))
+        cells = [cell for cell, own in zip(self.cells[1:], headings, strict=True) if own == named]
+        return amount(cells[0]) if named and len(cells) == 1 else None
+
+    def cell_for(self, question: str) -> Amount | None:
+        """The named cell or, less surely, the first under the question's one year."""
+        years = set(YEAR.findall(question))
+        of_year = self.by_year().get(int(years.pop())) if len(years) == 1 else None
+        return self.named_cell(question) or of_year
 
     def in_words(self) -> str:
         """Such as "Net sales: iPad, 2022: 29,292, 2021: 31,862"."""

@@ -36,10 +36,13 @@ _ENTRY = re.compile(
     r"[-•*\d.() ]{0,9}(?P<term>[A-Z]{2,8}(?= [A-Z][a-z])|[^\W\d_][\w&/ -]{1,50}?"
     r"(?=\**(?:$|[:.] | [|–—\[(-]|\t)))"
 )
+# A semicolon parts the items of one definition, unless the next item defines a term of its own.
+_NEXT_ITEM = r"\s+\(\w{1,4}\)\s++(?!\**[“\"‘]|(?:[A-Z][\w-]*+\s){1,5}(?:shall\s)?means?\b)"
 _SENTENCE_END = re.compile(
-    r"(?:(?<=[a-z)\d”\"]{2})|(?<=\)))[.;][”\"]?\s+(?=[A-Z“\"(\d])|\n\s*\n(?![a-z(])"
+    rf"(?:(?<=[a-z)\d”\"]{{2}})|(?<=\)))(?:\.|;(?!{_NEXT_ITEM}))[”\"]?\s+(?=[A-Z“\"(\d])"
+    r"|\n\s*\n(?![a-z(])"
 )
-_REACH = 1200  # characters within which a definition's sentence starts and ends
+_BEFORE, _AFTER = 1200, 2400  # characters from its term in which a definition starts and ends
 
 
 class Form(IntEnum):
@@ -74,7 +77,7 @@ def find_definitions(
 
 
 def _in_sentence(text: str, form: Form, match: re.Match[str]) -> Definition:
-    at, earliest = match.start("term"), max(0, match.start() - _REACH)
+    at, earliest = match.start("term"), max(0, match.start() - _BEFORE)
     before = [stop.end() for stop in _SENTENCE_END.finditer(text, earliest, at)]
     start, end = before[-1] if before else earliest, _end_of_sentence(text, match.end())
     form = Form.ELSEWHERE if _POINTER.search(text, at, min(end, match.end() + 30)) else form
@@ -82,8 +85,8 @@ def _in_sentence(text: str, form: Form, match: re.Match[str]) -> Definition:
 
 
 def _end_of_sentence(text: str, offset: int) -> int:
-    stop = _SENTENCE_END.search(text, offset, offset + _REACH)
-    return stop.start() + len(stop[0].rstrip()) if stop else min(len(text), offset + _REACH)
+    stop = _SENTENCE_END.search(text, offset, offset + _AFTER)
+    return stop.start() + len(stop[0].rstrip()) if stop else min(len(text), offset + _AFTER)
 
 
 def _is_spelled_out(match: re.Match[str]) -> bool:

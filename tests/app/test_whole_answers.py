@@ -225,6 +225,59 @@ def test_a_definition_is_given_in_its_own_words(written):
     assert answer.text == '"Yard" means the paved ground behind the mill.'
 
 
+TERMS = """1. Definitions
+
+"Default" means (a) unpaid rent; (b) a bankruptcy petition; or (c) leaving the mill empty.
+
+"Damage" means harm done by storm, flood, lightning, subsidence or riot.
+"""
+
+
+def test_a_definition_of_one_sentence_has_all_of_its_items(written):
+    answer = written('What does "Default" mean?', "It means unpaid rent.", text=TERMS)
+    assert answer.text.startswith("It means unpaid rent.\n\nIn full:")
+    assert "leaving the mill empty" in answer.text
+
+
+@pytest.mark.parametrize("term", ['"{}"', "{}"])
+def test_a_definition_in_a_list_of_them_ends_at_the_next(written, term):
+    yard, shed = f"(a) {term.format('Yard')} means the paved ground;", term.format("Shed")
+    text = f"In this lease {yard} (b) {shed} means the hut; (c) Gate means the door."
+    answer = written("What does Yard mean?", "ground", text=text, by_reader=True)
+    assert answer.text.endswith(yard)
+
+
+def test_the_meaning_of_another_term_gives_way_to_the_definition(written):
+    reply = "It means harm done by storm, flood, lightning, subsidence or riot. " * 3
+    answer = written('What does "Default" mean?', reply, text=TERMS)
+    assert answer.text == answer.citations[0].quote == TERMS.splitlines()[2]
+
+
+CROPS = """Farm | Wheat | Barley | Winter barley | Total
+Eastby | 120 | 85 | 40 | 245
+Northam | 310 | 64 | 12 | 386
+"""
+
+
+@pytest.mark.parametrize("by_reader", [False, True])
+@pytest.mark.parametrize(("crop", "cell"), [("barley", "64"), ("winter barley", "12")])
+def test_a_figure_is_from_the_column_that_is_named(written, crop, cell, by_reader):
+    answer = written(f"How much {crop} has Northam?", "310", text=CROPS, by_reader=by_reader)
+    assert (answer.text, answer.citations[0].quote) == (cell, CROPS.splitlines()[2])
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("How much barley has Northam?", "Northam has 64."),
+        ("Has Northam more wheat or barley?", "Northam has more wheat, 310."),
+        ("How much has Northam beside its barley?", "Northam has 310 and 12."),
+    ],
+)
+def test_a_reply_stands_unless_one_other_cell_is_clearly_meant(written, question, reply):
+    assert written(question, reply, text=CROPS).text == reply
+
+
 def test_a_clause_that_does_not_exist_is_not_answered_from_another(written):
     answer = written("What does clause 7.4 say?", "The rent is $900 a month.", text=LEASE)
     assert (answer.status, answer.notes) == ("not_found", ("No clause 7.4 was found.",))
