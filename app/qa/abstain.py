@@ -2,6 +2,8 @@
 
 import re
 
+from fovea.models.prompts import DECLINE
+
 NOT_FOUND = "The documents do not answer this."
 _TEXT = r"(the )?(given |provided )?(text|document|passage|excerpt|context|information)s?"
 _TOLD = r"(found|given|mentioned|provided|specified|stated|included|addressed|available)"
@@ -23,15 +25,25 @@ _ONLY_DESCRIBES = re.compile(
 
 def refuses(text: str) -> bool:
     """Not so "Not specified in the main text, but Schedule 2 sets 30 days"."""
-    opening = text.partition(". ")[0]
-    if not (refusal := _REFUSAL.search(opening)):
+    if text.rstrip(' ."”*').endswith(DECLINE):
+        return True
+    if not (refusal := _opening_refusal(text)):
         return False
     more = _GOES_ON.search(text, refusal.end())
     return not (more and more["rest"]) or bool(_ONLY_DESCRIBES.match(more["rest"]))
+
+
+def hedges(text: str) -> bool:
+    """Whether a reply says somewhere that the passages lack the answer, whatever else it says."""
+    return bool(_REFUSAL.search(text))
 
 
 def may_refuse(text: str) -> bool:
     """Whether a reply that opens so could yet be a refusal."""
     bare = re.sub(r"^\W*(answer\W*)?", "", text.lower())
     undecided = any(word.startswith(bare) for word in ("answer", "not "))
-    return undecided or bare.startswith("not ") or bool(_REFUSAL.search(text.partition(". ")[0]))
+    return undecided or bare.startswith("not ") or bool(_opening_refusal(text))
+
+
+def _opening_refusal(text: str) -> re.Match[str] | None:
+    return _REFUSAL.search(text.partition(". ")[0])

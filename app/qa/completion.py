@@ -18,6 +18,8 @@ _WANTS_LIST = re.compile(
     r"|wh(at|ich) \w+(ies|ces|ges|ses|les|res|tes)|counts? as|defined?|definition)\b",
     re.IGNORECASE,
 )
+_WANTS_COUNT = re.compile(r"\bhow many (?!dollar|euro|pound|yen|thousand|[mb]illion)", re.I)
+_CURRENCY = re.compile("[$€£¥]")
 _SCALE_WORD = re.compile(r"thousand|illion|%|\d ?(k|m|bn)\b", re.IGNORECASE)
 
 
@@ -96,6 +98,18 @@ def _from_named_column(text: str, quote: Quote, question: str) -> str:
     if not cell or not names_row or len(stated) != 1 or calculator.names_operation(question):
         return text
     return text if value(stated.pop()) == abs(cell.value) else str(cell)
+
+
+def counts_money(statement: Statement, evidence: Evidence) -> bool:
+    """Whether it answers "how many" with a figure from a row of amounts of money."""
+    quote = evidence.quote_of(statement.citations)
+    if not quote or not quote.row or not _WANTS_COUNT.search(evidence.retrieval.question):
+        return False
+    stated = _stated_cells(statement.text or "", quote.row)
+    money = {
+        f for cell in quote.row.cells if _CURRENCY.search(cell) for f in re.findall(FIGURE, cell)
+    }
+    return bool(stated) and stated <= money
 
 
 def _stated_cells(text: str, row: Row) -> set[str]:

@@ -8,12 +8,14 @@ from functools import cache
 
 from fovea.answers import Answer
 from fovea.models import catalog
+from fovea.qa.abstain import hedges
 from fovea.qa.evidence import Evidence
 from fovea.qa.generation import Reply
 from fovea.settings import Settings
 
 WEIGHTS = catalog.WEIGHTS / "confidence.json"
 _LOGIT_SCALE = 10  # about the cross-encoder's range
+_IF_HEDGED = 0.3  # the most for a reply that itself says that the passages lack the answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,10 @@ def judged(
 ) -> Answer:
     """The answer with its confidence, if it has one."""
     found = signs(reply, answer.text, evidence) if answer.status == "answered" else None
-    return replace(answer, confidence=estimate(found, model, settings) if found else None)
+    chance = estimate(found, model, settings) if found else None
+    if chance is not None and hedges(reply.text) and hedges(answer.text):
+        chance = min(chance, _IF_HEDGED)
+    return replace(answer, confidence=chance)
 
 
 def signs(reply: Reply, text: str, evidence: Evidence) -> Signs | None:

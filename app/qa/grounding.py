@@ -7,7 +7,7 @@ from fovea.answers import Answer, Citation, Timing
 from fovea.ingest.search.terms import content_terms, plain_words
 from fovea.ingest.search.windows import sentences
 from fovea.qa.abstain import NOT_FOUND, may_refuse, refuses
-from fovea.qa.completion import IN_FULL, Statement, calculated, completed, covers
+from fovea.qa.completion import IN_FULL, Statement, calculated, completed, counts_money, covers
 from fovea.qa.evidence import Evidence, Quote
 from fovea.qa.generation import Reply
 from fovea.qa.pointing import looked_up, pointed_at
@@ -22,6 +22,7 @@ _FAITHFUL = 0.6  # the share of a summary sentence's words that its quotes must 
 _POSSESSIVE = re.compile(r"[^'‘’]*s['’]")
 _QUOTATION = re.compile(r'(?<!\S)["“]([^"“”]+)["”]')
 _MISQUOTED = "The words in quotation marks are not exactly the document's. Go by the quote."
+_NOT_A_COUNT = "The figure that matches is an amount of money, and the question asks for a count."
 _WITHHELD = "The model gave a figure or name that the passages do not have, so it was left out."
 
 
@@ -133,6 +134,8 @@ def _borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> State
     if not citations and not evidence.matched:
         return Statement()
     statement = Statement(text, citations, notes + (_MISQUOTED,) * _misquotes(text, evidence))
+    if not shown and counts_money(statement, evidence):
+        return Statement(notes=(_NOT_A_COUNT,))
     if reply.by_reader:
         return pointed_at(statement, reply, evidence)
     return completed(statement, evidence, may_rewrite=not shown)

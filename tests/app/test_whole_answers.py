@@ -8,6 +8,7 @@ import pytest
 
 import fovea
 from fovea.ingest.parsers.content import Sheet, assemble
+from fovea.qa import confidence
 from fovea.qa.abstain import NOT_FOUND, refuses
 from fovea.qa.calculator import evaluate
 from fovea.qa.facts import Facts
@@ -69,6 +70,7 @@ def written(tmp_path, monkeypatch):
         ("The passages do not explicitly state the fee.", True),
         ("The text does not give the fee, but it mentions a deposit.", True),
         ("No, the text does not mention a fee. However, there is no sign of one.", True),
+        ("It ends on notice. No date is set. So the answer is NOT FOUND.", True),
         ("Not specified in the main text, but Schedule 2 sets 30 days", False),
         ("The tenant is not given a parking space.", False),
         ("Not later than 30 days after delivery.", False),
@@ -106,6 +108,7 @@ def test_facts_are_compared_by_value(source, text, supported):
         ("When was the report filed?", "It was filed on September 12, 2031."),
         ("Who is the auditor?", "The auditor is Deloitte."),
         ("What were flour sales in 2027?", "$1,480"),
+        ("How many sacks of flour were sold in 2031?", "It sold 1,480 million sacks of flour."),
         ("What do a crate's sacks cost in total?", "35 × $14"),
         ("What does a crate cost in total?", "$900, for 35 sacks at $12."),
     ],
@@ -114,6 +117,20 @@ def test_a_fact_that_the_source_lacks_is_not_stated(written, question, text):
     answer = written(question, text)
     assert (answer.status, answer.text) == ("not_found", NOT_FOUND)
     assert answer.notes and answer.nearest
+
+
+@pytest.mark.parametrize(
+    ("reply", "chance"),
+    [
+        ("A crate holds 35 sacks.", 0.9),
+        ("The text does not explicitly say. However, a crate likely holds 35 sacks.", 0.3),
+        ("A crate holds 35 sacks. Their weight is not stated in the text.", 0.3),
+    ],
+)
+def test_a_reply_that_doubts_itself_is_unsure(written, monkeypatch, reply, chance):
+    monkeypatch.setattr(confidence, "signs", lambda *reply: True)
+    monkeypatch.setattr(confidence, "estimate", lambda *signs: 0.9)
+    assert written("What does a crate hold?", reply).confidence == chance
 
 
 def test_a_long_answer_streams_up_to_its_first_invention(written):
