@@ -140,6 +140,8 @@ class RetrievalOptions:
         3, "Windows to retrieve.", _whole(0))
     near_misses: int = _setting(
         2, "Runners-up that get the middle ratio.", _whole(0))
+    reread: bool = _setting(
+        False, "If the model doubts, read the passages afresh as text. On for medium and large.")
     second_look: int = _setting(
         3, "More windows to read sharply if the first give no answer.", _whole(0))
     rerank: bool = _setting(

@@ -13,6 +13,7 @@ from fovea.errors import OutOfMemoryError
 from fovea.ingest.store.store import Store
 from fovea.progress import OnProgress
 from fovea.qa import confidence
+from fovea.qa.abstain import hedges
 from fovea.qa.evidence import Evidence
 from fovea.qa.figures import read_figure
 from fovea.qa.generation import Reply, generate, generate_remotely
@@ -93,19 +94,30 @@ class Pipeline:
     def _answer(
         self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
     ) -> Generator[str | Answer]:
-        """One part's text as it grows, and then its answer. Finding none, it looks once more."""
-        answer = yield from self._attempt(retrieval, history, settings, progress)
+        """One part's text as it grows, and then its answer. In doubt, it looks again."""
+        answer, shown = yield from self._attempt(retrieval, history, settings, progress)
+        doubts = answer.status != "answered" or hedges(answer.text)
+        if doubts and not shown and _may_reread(retrieval, settings):
+            again, _ = yield from self._attempt(retrieval, history, settings, progress, reread=True)
+            answer = again if again.status == "answered" else answer
         if answer.status != "answered" and (wider := retrieval.widened(settings.second_look)):
-            answer = yield from self._attempt(wider, history, settings, progress)
+            answer, _ = yield from self._attempt(wider, history, settings, progress)
         yield answer
 
     def _attempt(
-        self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
-    ) -> Generator[str, None, Answer]:
-        """Only text that the answer is sure to begin with is shown."""
+        self,
+        retrieval: Retrieval,
+        history: History,
+        settings: Settings,
+        progress: OnProgress,
+        *,
+        reread: bool = False,
+    ) -> Generator[str, None, tuple[Answer, str]]:
+        """The answer, and what was shown of it: only text that it was sure to begin with."""
         evidence, shown = self._evidence(retrieval, settings), ""
+        reading = replace(settings, mode="text") if reread else settings
         try:
-            for reply in self._reply(retrieval, history, settings, progress):
+            for reply in self._reply(retrieval, history, reading, progress):
                 shown = max(shown, settled(reply, evidence, settings), key=len)
                 yield shown
         except OutOfMemoryError:
@@ -117,7 +129,7 @@ class Pipeline:
             frugal = replace(settings, budget=budget)
             return (yield from self._attempt(noted, history, frugal, progress))
         answer = ground(reply, shown, evidence, settings)
-        return confidence.judged(answer, reply, evidence, self.models.name, settings)
+        return confidence.judged(answer, reply, evidence, self.models.name, settings), shown
 
     def _reply(
         self, retrieval: Retrieval, history: History, settings: Settings, progress: OnProgress
@@ -145,3 +157,9 @@ class Pipeline:
         close = retrieval.sharp + settings.near_misses * (settings.mode == "fovea")
         seen = retrieval.passages[: close if retrieval.sharp and settings.mode != "full" else None]
         return Evidence(self.store, retrieval, seen, self.models.scorer(settings))
+
+
+def _may_reread(retrieval: Retrieval, settings: Settings) -> bool:
+    """Windows that were read apart leave a model readier to say that they lack the answer."""
+    from_memory = settings.mode == "fovea" and not settings.endpoint and retrieval.section is None
+    return settings.reread and from_memory and bool(retrieval.sharp)

@@ -53,9 +53,9 @@ class Models:
 
         plan = default_plan(self.local)
         suited = {} if plan == catalog.Defaults() else asdict(plan)
-        # Only a reader is trained on near misses, and each costs as much to read as a sharp window.
+        # These have no reader, which is what learns to use near misses and windows read apart.
         if catalog.recommended(self.local.model or "") in (catalog.MEDIUM, catalog.LARGE):
-            suited["near_misses"] = 0
+            suited |= {"near_misses": 0, "reread": True}
         return suited
 
     @cached_property

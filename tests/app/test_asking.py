@@ -10,6 +10,8 @@ import fovea
 from fovea.errors import DocumentError, ModelError, UnknownDocumentError, UsageError
 from fovea.models.memory import store as kv_store
 from fovea.qa import pipeline
+from fovea.qa.abstain import NOT_FOUND
+from fovea.qa.generation import Reply
 from tests import tiny
 
 FACT = "The boiler is serviced every October by Hartley."
@@ -138,6 +140,37 @@ def test_text_mode_reads_the_same_windows_below_their_headings_and_stores_nothin
     assert as_text == sharp(mode="fovea") != by_keywords
     read = library._pipeline.models.engine.model.chat.decode(prompts[0].tokens)
     assert "Vacation is 25 days." in read.rpartition("Part 5")[2]
+
+
+HEDGED = "The text does not say so. However, the boiler is likely serviced by Hartley."
+
+
+@pytest.mark.parametrize(
+    ("replies", "reread", "expected"),
+    [
+        ({"fovea": "In October."}, True, "In October."),
+        ({"fovea": "NOT FOUND", "text": "In October."}, True, "In October."),
+        ({"fovea": HEDGED, "text": "In October."}, True, "In October."),
+        ({"fovea": HEDGED, "text": "NOT FOUND"}, True, HEDGED),
+        ({"fovea": f"{FACT} {FACT} The day is not stated in the text."}, True, FACT),
+        ({"fovea": "NOT FOUND"}, False, NOT_FOUND),
+    ],
+)
+def test_passages_are_reread_as_text_if_the_model_doubts_and_nothing_is_shown(
+    library, lease, monkeypatch, replies, reread, expected
+):
+    modes = []
+
+    def reply(pipeline, retrieval, history, settings, progress):
+        modes.append(settings.mode)
+        whole = replies[settings.mode]
+        yield from (Reply(whole[:end]) for end in range(len(whole)))
+        yield Reply(whole, finish="end")
+
+    monkeypatch.setattr(pipeline.Pipeline, "_reply", reply)
+    _, *pieces, answer = library.stream(QUESTION, lease, reread=reread, second_look=0)
+    assert modes == list(replies)
+    assert "".join(pieces) == answer.text and answer.text.startswith(expected)
 
 
 def test_memory_fits_a_model_with_few_positions(tmp_path, lease):

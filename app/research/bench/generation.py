@@ -11,7 +11,7 @@ from typing import Any
 
 from fovea.answers import Answer, Timing
 from fovea.library import Library
-from fovea.research.bench.material import FREE_TEXT, QUESTIONS, agreement
+from fovea.research.bench.material import FREE_TEXT, ONE_LOOK, QUESTIONS, agreement
 from fovea.research.bench.speed_report import decoding
 from fovea.research.evaluation import long_text
 from fovea.research.evaluation.workspace import Workspace, add_text
@@ -25,7 +25,7 @@ def measure_batch(settings: Settings) -> dict[str, float]:
     count = len(QUESTIONS)
     with tempfile.TemporaryDirectory() as folder, Library(folder, **asdict(settings)) as library:
         library.condense(add_text(library, "agreement.txt", agreement(2000)))
-        library.ask_many(QUESTIONS, max_tokens=2, second_look=0)  # Makes their windows resident.
+        library.ask_many(QUESTIONS, max_tokens=2, **ONE_LOOK)  # Makes their windows resident.
         for kind, options in kinds.items():
             ask = partial(library.ask, **options)
             alone, alone_s = _clients(ask, 1)

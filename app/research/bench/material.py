@@ -20,8 +20,9 @@ QUESTIONS = (
     "Can the Customer cancel an Order?",
     "What must each Order state?",
 )
+ONE_LOOK: dict[str, Any] = {"reread": False, "second_look": 0}
 # Options for a reply so random that it copies nothing, and so gains nothing from drafts.
-FREE_TEXT: dict[str, Any] = {"temperature": 3.0, "seed": 0, "max_tokens": 24, "second_look": 0}
+FREE_TEXT: dict[str, Any] = {"temperature": 3.0, "seed": 0, "max_tokens": 24, **ONE_LOOK}
 _CHARACTERS_PER_TOKEN = 4.5  # of this contract, for the default model
 _PARTIES = ("tenant", "landlord", "supplier", "customer", "contractor", "guarantor", "agent")
 _DUTIES = ("inspect", "repair", "insure", "replace", "clean", "test")

@@ -16,7 +16,7 @@ from fovea.qa.history import History
 from fovea.qa.prompt import assemble_text
 from fovea.qa.retrieval import retrieve
 from fovea.research.bench import peers
-from fovea.research.bench.material import FREE_TEXT, QUESTIONS, agreement
+from fovea.research.bench.material import FREE_TEXT, ONE_LOOK, QUESTIONS, agreement
 from fovea.research.bench.processes import Worker
 from fovea.research.evaluation.workspace import add_text
 from fovea.serving.engine import Engine
@@ -105,7 +105,7 @@ def _race(library: Library, engine: Engine, length: int, asked: Sequence[str]) -
     condensing_s, folder = time.perf_counter() - started, engine.store.folder_of(document)
     disk = {t: sum(f.stat().st_size for f in folder.rglob(f"{t}/*")) for t in ("coarse", "fine")}
     for question in QUESTIONS:  # Warm means resident, and on a card recorded.
-        tokens = library.ask(question, document, max_tokens=1, second_look=0).memory.document_tokens
+        tokens = library.ask(question, document, max_tokens=1, **ONE_LOOK).memory.document_tokens
     timings = {
         OURS: [library.ask(question, document).timing for question in QUESTIONS],
         FREE: [library.ask(question, document, **FREE_TEXT).timing for question in asked],
