@@ -16,7 +16,7 @@ from fovea.qa.retrieval import Retrieval, Scorer
 from fovea.qa.tables import CELL, Row, read_row
 
 _LEAD_IN = 200  # characters before a window, which the model has read too
-_TABLE_REACH = 6000  # characters above a row in which its headings are sought
+_TABLE_REACH = 20_000  # characters above a row in which its headings are sought
 _LONGEST_WHOLE = 2400  # characters of a list or clause that is quoted whole
 _LONGEST_TITLE = 7  # words
 _RANK = 0.7  # logits that a quote loses for each window ahead of its own

@@ -73,6 +73,14 @@ def test_the_devices_plan_yields_to_what_the_user_gives(library, document, monke
     assert retrieved(fovea.Library(library.folder, top_k=3, rerank=False)) == 3
 
 
+@pytest.mark.parametrize(
+    ("model", "rereads"), [("small", False), ("medium", True), ("large", True)]
+)
+def test_a_model_without_a_reader_rereads_unless_told_not_to(tmp_path, model, rereads):
+    assert fovea.Library(tmp_path, model=model).defaults.reread == rereads
+    assert not fovea.Library(tmp_path, model=model, reread=False).defaults.reread
+
+
 def test_a_window_inside_a_table_is_read_with_its_headings(library, tmp_path):
     rows = "".join(f"Depot {n} | {n * 3} | {n * 5}\n" for n in range(150))
     (tmp_path / "stock.txt").write_text(f"Table 1: Stock in tonnes\nDepot | 2031 | 2030\n{rows}")

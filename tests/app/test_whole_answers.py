@@ -283,6 +283,15 @@ def test_a_figure_is_from_the_column_that_is_named(written, crop, cell, by_reade
     assert (answer.text, answer.citations[0].quote) == (cell, CROPS.splitlines()[2])
 
 
+def test_a_row_far_down_a_long_table_keeps_its_headings(written):
+    headings, *rows = CROPS.splitlines()
+    others = [f"Plot {n} | {n}.1 | {n}.2 | {n}.3 | {n}.4" for n in range(1, 300)]
+    answer = written(
+        "How much barley has Northam?", "310", text="\n".join([headings, *others, *rows])
+    )
+    assert (answer.text, answer.citations[1].quote) == ("64", headings)
+
+
 @pytest.mark.parametrize(
     ("question", "reply"),
     [
