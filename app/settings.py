@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, TypeVar, get_args
 from fovea.errors import UsageError
 from fovea.paths import expanded
 
-Mode = Literal["fovea", "text", "rag", "full"]
+Mode = Literal["fovea", "rag", "full", "text"]
 CondenserName = Literal["select", "beacon", "mean"]
 CondenserChoice = Literal["auto", CondenserName]
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
