@@ -106,10 +106,8 @@ def counts_money(statement: Statement, evidence: Evidence) -> bool:
     if not quote or not quote.row or not _WANTS_COUNT.search(evidence.retrieval.question):
         return False
     stated = _stated_cells(statement.text or "", quote.row)
-    money = {
-        f for cell in quote.row.cells if _CURRENCY.search(cell) for f in re.findall(FIGURE, cell)
-    }
-    return bool(stated) and stated <= money
+    priced = " ".join(filter(_CURRENCY.search, quote.row.cells))
+    return bool(stated) and stated.issubset(re.findall(FIGURE, priced))
 
 
 def _stated_cells(text: str, row: Row) -> set[str]:
