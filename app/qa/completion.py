@@ -123,8 +123,7 @@ def whole_list(quote: Quote, evidence: Evidence) -> tuple[Citation, ...]:
     asked, whole = set(content_terms(question)), tuple(citations)
     opening, colon, _ = whole[0].quote.partition(":")
     fits_opening = colon and len(asked & {*content_terms(opening)}) > len(asked & quote.terms)
-    opens = quote.verbatim.endswith(":")
-    return whole if opens or fits_opening or _WANTS_LIST.search(question) else ()
+    return whole if quote.introduces or fits_opening or _WANTS_LIST.search(question) else ()
 
 
 def with_scale(text: str, quote: Quote, *, may_rewrite: bool) -> str:

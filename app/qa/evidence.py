@@ -1,16 +1,19 @@
 """Finding the words that support an answer. A quote is always a slice of the stored text."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import takewhile
 
 from fovea.answers import Citation
-from fovea.ingest.records import Passage, Span
+from fovea.ingest.records import Element, Passage, Span
 from fovea.ingest.search.terms import content_terms, is_prefix
 from fovea.ingest.search.windows import sentences
 from fovea.ingest.store.store import Store
+from fovea.ingest.structure import SECTIONS, name_of
 from fovea.qa.facts import Facts
 from fovea.qa.retrieval import Retrieval, Scorer
 from fovea.qa.tables import CELL, Row, read_row
@@ -19,6 +22,8 @@ _LEAD_IN = 200  # characters before a window, which the model has read too
 _TABLE_REACH = 20_000  # characters above a row in which its headings are sought
 _LONGEST_WHOLE = 2400  # characters of a list or clause that is quoted whole
 _LONGEST_TITLE = 7  # words
+_NOT_ITS_NAME = re.compile(r"\([^()]*\)|[¹²³⁴-⁹]|^(less|add|plus):", re.IGNORECASE)  # in a label
+_COUNTER = re.compile(r"\d+|(?<=\()\w+|^\w(?=[.)])")  # in what opens an item
 _RANK = 0.7  # logits that a quote loses for each window ahead of its own
 _JUDGED = 10  # quotes that the cross-encoder is shown
 
@@ -47,9 +52,14 @@ class Quote:
         return self.row.in_words() if self.row else self.verbatim
 
     @property
+    def introduces(self) -> bool:
+        """Whether it only leads up to what follows."""
+        return self.verbatim.endswith(":")
+
+    @property
     def label(self) -> set[str]:
-        """The terms of a row's first cell. A sentence has none."""
-        return set(content_terms(self.row.cells[0])) if self.row else set()
+        """The terms of a row's first cell, without units or footnotes. A sentence has none."""
+        return set(content_terms(_NOT_ITS_NAME.sub("", self.row.cells[0]))) if self.row else set()
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +140,7 @@ class Evidence:
     def most_relevant(self) -> list[Quote]:
         """The sharp windows' quotes, by how well they answer the question in any words."""
         sharp = [q for q in self.quotes if q.rank < self.retrieval.sharp and len(q.terms) > 2]
+        sharp = [quote for quote in sharp if not self._section_named_by(quote)]
         if not (relevance := self._judged(sharp)):
             return [match.quote for match in self.matches(self.retrieval.question)]
         return sorted(sharp, key=lambda quote: _RANK * quote.rank - relevance[quote])
@@ -147,13 +158,23 @@ class Evidence:
         )
 
     def headed_by(self, quote: Quote) -> tuple[Citation, ...]:
-        """The section of which a quote is only the title, unless it is too long to quote."""
-        cited = quote.citation
-        for each in self._structure(cited.document).around(cited.start):
-            is_title = each.start == cited.start and len(quote.verbatim.split()) <= _LONGEST_TITLE
-            if each.title and is_title and cited.end < each.end <= each.start + _LONGEST_WHOLE:
-                return tuple(self.cite(cited.document, Span(each.start, each.end)))
-        return ()
+        """The opening of the section of which a quote is only the title."""
+        section = self._section_named_by(quote)
+        name = quote.citation.document
+        return self.opening(name, Span(section.start, section.end)) if section else ()
+
+    def title_at(self, name: str, start: int) -> str:
+        """That of the section which starts there."""
+        return " ".join(e.title for e in self._structure(name).around(start) if e.start == start)
+
+    def opening(self, name: str, span: Span) -> tuple[Citation, ...]:
+        """A span or, if it is too long to quote, its first sentences."""
+        if span.end - span.start > _LONGEST_WHOLE:
+            text = self.text_of(name)[span.start : span.start + 2 * _LONGEST_WHOLE]
+            ends = (each.end for each in sentences(text))
+            length = max((end for end in ends if end <= _LONGEST_WHOLE), default=_LONGEST_WHOLE)
+            span = Span(span.start, span.start + length)
+        return tuple(self.cite(name, span))
 
     def text_of(self, name: str) -> str:
         return self._structure(name).text
@@ -172,11 +193,14 @@ class Evidence:
 
     def list_around(self, quote: Quote) -> Span | None:
         """The list that a quote introduces or belongs to, unless it is too long to quote."""
-        cited = quote.citation
-        around = self._structure(cited.document).around(quote.pieces[-1].end - 1)
+        cited, end = quote.citation, quote.pieces[-1].end
+        around = self._structure(cited.document).around(end - 1)
         lists = [each for each in around if each.kind == "list"]
         fitting = [each for each in lists if each.end - each.start <= _LONGEST_WHOLE]
-        return Span(min(cited.start, fitting[-1].start), fitting[-1].end) if fitting else None
+        if fitting and not (quote.introduces and fitting[-1].end <= end):
+            return Span(min(cited.start, fitting[-1].start), fitting[-1].end)
+        items = _like_lines(self.text_of(cited.document)[end : end + _LONGEST_WHOLE])
+        return Span(cited.start, end + items) if quote.introduces and items else None
 
     def cite(self, name: str, span: Span) -> Iterator[Citation]:
         """A span, cut at page breaks so that each piece lies on the page that it cites."""
@@ -202,6 +226,14 @@ class Evidence:
             terms = frozenset(content_terms(words))
             yield Quote(pieces, terms, lead_up, rank, row)
             lead_up = terms
+
+    def _section_named_by(self, quote: Quote) -> Element | None:
+        cited, words = quote.citation, len(quote.verbatim.split())
+        for each in self._structure(cited.document).around(cited.start):
+            opens = each.kind in SECTIONS and each.start == cited.start and cited.end < each.end
+            if opens and each.title and words <= max(_LONGEST_TITLE, len(name_of(each).split())):
+                return each
+        return None
 
     def _lines_above(self, citation: Citation) -> list[str]:
         text = self.text_of(citation.document)
@@ -232,6 +264,14 @@ def _units(text: str) -> list[Span]:
         if span not in units[-1:]:
             units.append(span)
     return units
+
+
+def _like_lines(text: str) -> int:
+    """Where its first line ends, with the next ones that open alike, as a list's items do."""
+    lines = list(re.finditer(r"(\S+).*(?=\n)", text + "\n" * (len(text) < _LONGEST_WHOLE)))
+    marks = [_COUNTER.sub("#", line[1]) for line in lines]
+    count = len(list(takewhile(marks[0].__eq__, marks))) if marks else 0
+    return lines[count - 1].end() if count else 0
 
 
 def _folded(text: str) -> str:

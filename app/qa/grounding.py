@@ -9,6 +9,7 @@ from fovea.ingest.search.windows import sentences
 from fovea.qa.abstain import NOT_FOUND, may_refuse, refuses
 from fovea.qa.completion import IN_FULL, Statement, calculated, completed, counts_money, covers
 from fovea.qa.evidence import Evidence, Quote
+from fovea.qa.extremes import extreme
 from fovea.qa.generation import Reply
 from fovea.qa.pointing import looked_up, pointed_at
 from fovea.qa.recital import missing_place, recited
@@ -117,7 +118,7 @@ def _drawn_from(source: str, text: str, question: str) -> bool:
 
 def _borne_out(text: str, shown: str, reply: Reply, evidence: Evidence) -> Statement:
     """The reply made whole, without any fact that its source lacks."""
-    if not shown and (worked_out := calculated(text, evidence)):
+    if not shown and (worked_out := extreme(text, evidence) or calculated(text, evidence)):
         return worked_out
     if reply.by_reader and (cell := looked_up(evidence)):
         return cell

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection
 
+from fovea.answers import Citation
 from fovea.ingest.search.terms import content_terms
 from fovea.qa.completion import VERDICT, Statement, whole_list, with_scale
 from fovea.qa.evidence import Evidence, Quote
 from fovea.qa.generation import Reply
+from fovea.qa.retrieval.synonyms import variants
 from fovea.qa.tables import YEAR, amount
 
 _YES_OR_NO = re.compile(
@@ -24,6 +26,7 @@ _WANTS_REASON = re.compile(r"\b(why|reasons?|caused?|dr[io]ve)\b", re.IGNORECASE
 _GIVES_REASON = re.compile(r"\b(because|due|owing|attributable|driven|result|reflect|since)", re.I)
 _TWINS_SHARE = 0.6  # of a sentence's words, with one that says nearly the same
 _MODALS = frozenset(content_terms("can may must shall should will much"))
+_IDLE = frozenset(content_terms("much many spend company fiscal year"))  # in asking for a cell
 _OPENING = 300  # characters
 _SURE_OF_PHRASE, _SURE_OF_SENTENCE = 0.6, 0.5  # the likelihood of the reply
 
@@ -33,16 +36,23 @@ def looked_up(evidence: Evidence) -> Statement | None:
     question = evidence.retrieval.question
     if _WANTS_REASON.search(question) or _YES_OR_NO.search(question):
         return None
-    asked = set(content_terms(YEAR.sub("", question)))
-    best, found = len(asked) / 2, None
-    for quote in evidence.quotes:
-        label = quote.label
-        if quote.row and label and label <= asked and (cell := quote.row.cell_for(question)):
-            named = len(label) + len((asked - label) & quote.lead_up) / 2
-            if named > best or (named == best and not found):
-                text = with_scale(str(cell), quote, may_rewrite=True)
-                best, found = named, Statement(text, evidence.citations(quote))
-    return found
+    subject = YEAR.sub("", question)
+    cells = {q: cell for q in evidence.quotes if q.row and (cell := q.row.cell_for(question))}
+    for wording in (subject, *variants(subject)):
+        asked = set(content_terms(wording)) - _IDLE
+        left = {q: _unexplained(asked, q) for q in cells if set() < q.label - _IDLE <= asked}
+        best = min(left, key=left.__getitem__, default=None)
+        # A synonym is a guess, so with one the row must account for nearly all.
+        if best and left[best] <= (len(asked) / 2 if wording == subject else 1):
+            text = with_scale(str(cells[best]), best, may_rewrite=True)
+            return Statement(text, evidence.citations(best))
+    return None
+
+
+def _unexplained(asked: set[str], row: Quote) -> float:
+    """How many words a row's label leaves over. One that stands above the row counts half."""
+    rest = asked - row.label
+    return len(rest) - len(rest & row.lead_up) / 2
 
 
 def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statement:
@@ -69,7 +79,7 @@ def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statem
     if quote and (twin := _closer_twin(quote, evidence)):
         return _quoted([twin], evidence, statement.notes)
     if quote and (whole := whole_list(quote, evidence) or evidence.headed_by(quote)):
-        return Statement("\n".join(each.quote for each in whole), whole, statement.notes)
+        return _recited(whole, statement.notes)
     plain = _WANTS_FACT.search(question) and not _YES_OR_NO.search(question)
     if quote and plain and sure:
         return statement
@@ -78,6 +88,10 @@ def pointed_at(statement: Statement, reply: Reply, evidence: Evidence) -> Statem
         quotes += evidence.quotes[evidence.quotes.index(quote) + 1 :][:1]
     elif not quote or reply.likelihood < _SURE_OF_SENTENCE:
         quotes += sorted(evidence.most_relevant(), key=evidence.is_in_place, reverse=True)[:1]
+    if quotes and quotes[-1].introduces and (whole := whole_list(quotes[-1], evidence)):
+        ahead = (piece for each in quotes[:-1] for piece in each.pieces)
+        outside = [piece for piece in ahead if all(piece.quote not in w.quote for w in whole)]
+        return _recited((*outside, *whole), statement.notes)
     return _quoted(dict.fromkeys(quotes), evidence, statement.notes) if quotes else Statement()
 
 
@@ -104,6 +118,10 @@ def _figure(text: str, question: str, quote: Quote) -> str:
     if amount(text) and quote.row and (cell := quote.row.cell_for(question)):
         text = str(cell)
     return with_scale(text, quote, may_rewrite=True)
+
+
+def _recited(citations: tuple[Citation, ...], notes: tuple[str, ...]) -> Statement:
+    return Statement("\n".join(each.quote for each in citations), citations, notes)
 
 
 def _quoted(quotes: Collection[Quote], evidence: Evidence, notes: tuple[str, ...]) -> Statement:

@@ -144,6 +144,9 @@ def named(question, structure):
         ("Who is the Keeper?", ["This Cold Storage"]),
         ("What is the date of this agreement?", ["Cold Storage Agreement"]),
         ("Who wrote it?", ["Cold Storage Agreement"]),
+        ("Summarise the section on duties.", ["3. Duties"]),
+        ("What does the Handling clause say?", ["2. Handling"]),
+        ("Is there a clause about arbitration?", []),
         ("What does section 9.9 say?", []),
         ("What is in Figure 2?", []),
         ("What is in Schedule 2?", []),
@@ -162,6 +165,56 @@ def test_a_question_leads_to_the_place_that_it_names(question, openings):
 def test_clauses_make_up_a_section_that_has_no_heading():
     structure = Structure("4.1 Pay on time.\n\n5.1 Lock up.\n\n5.2 Leave.\n\n6.1 Return.")
     assert named("What is in section 5?", structure) == ["5.1 Lock up.\n\n5.2 Leave."]
+
+
+@pytest.mark.parametrize(
+    ("question", "title", "leads"),
+    [
+        ("What are the main findings of this paper?", "Conclusions and future work", True),
+        ("What does the conclusion say?", "Conclusion", True),
+        ("What is the main result for barley?", "Conclusion", False),
+        ("What follows the conclusion of the harvest?", "Conclusion", False),
+        ("What are the key results?", "Conclusion regarding internal disclosure controls", False),
+    ],
+)
+def test_findings_are_sought_in_the_conclusion(question, title, leads):
+    last = f"2. {title}\n\nCold keeps fish fresh."
+    assert named(question, Structure(f"1. Method\n\n{FILLER}\n\n{last}")) == [last] * leads
+
+
+def test_an_item_is_found_inside_a_paragraph():
+    item = "(xxix) Ice. It is cleared daily (see (iv) above)."
+    structure = Structure(f"The yard is kept as follows. {item} (xxx) Snow. It is left.")
+    assert named("What does paragraph (xxix) say?", structure) == [item]
+
+
+@pytest.mark.parametrize(
+    ("text", "acronym", "words"),
+    [
+        ("The Joint Venture pays. " * 3, "JV", "Joint Venture"),
+        ("Work-in-process | 14 | 12\n", "WIP", "Work-in-process"),
+        ("General and administrative costs rose.", "G&A", "General and administrative"),
+        ("The Board of Trade Commission met.", "BTC", "Board of Trade Commission"),
+        ("Joanna Vale pays.", "JV", None),
+        ("Cold ends outbreaks.", "CEO", None),
+        ("The Joint Venture (JV) pays. " * 3, "JV", None),
+        ("Indian Territory pays. " * 3, "IT", None),
+    ],
+)
+def test_an_acronym_that_a_document_lacks_is_put_in_its_words(add, find, text, acronym, words):
+    found = find(f"How big is the {acronym}?", add(f"{FILLER}\n\n{text}\n\n{FILLER}"))
+    assert found.question == f"How big is the {words or acronym}?"
+    assert found.notes == (f'{acronym} was taken to mean "{words}".',) * bool(words)
+    assert not words or words in found.passages[0].text
+
+
+def test_a_close_call_is_read_too_but_no_more_than_two(add, find):
+    leaves = (f"Grade {n} gets {n + 20} days of vacation. {FILLER[:260]}" for n in range(6))
+    document = add("\n\n".join(leaves))
+    assert find("Vacation or break?", document, Synonyms(), top_k=1).sharp == 3
+    assert find("Vacation or break?", document, Synonyms(), top_k=0).sharp == 0
+    assert find("Vacation or break?", document, top_k=1).sharp == 1
+    assert find("Any break of 23 days?", document, Synonyms(), top_k=1).sharp == 1
 
 
 def test_a_page_is_found_by_its_printed_label_and_else_by_its_place():

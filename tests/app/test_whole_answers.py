@@ -366,3 +366,86 @@ def test_a_sentence_that_runs_over_a_page_is_given_whole(written, monkeypatch):
     answer = written("May the Tenant sublet?", "may sublet the flat", by_reader=True)
     assert answer.text == f"{first} {second}"
     assert [(each.page, each.quote) for each in answer.citations] == [(1, first), (2, second)]
+
+
+@pytest.mark.parametrize("by_reader", [False, True])
+@pytest.mark.parametrize(
+    "items",
+    [
+        "o Selling the mill\n\no Hiring a miller\n\no Borrowing money",
+        "Motion 1 Selling the mill\n\nMotion 2 Hiring a miller\n\nMotion 3 Borrowing money",
+        "Selling the mill, Hiring a miller, Borrowing money",
+    ],
+)
+def test_an_introduction_comes_with_its_items_however_they_are_set(written, items, by_reader):
+    opening = "These matters need a unanimous vote:"
+    text = f"{opening}\n\n{items}\n\nThe chair keeps the minutes."
+    answer = written("What needs a unanimous vote?", opening, text=text, by_reader=by_reader)
+    assert answer.text.endswith(items)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Summarise section 1 in a few sentences.",
+        "Give me the gist of the section on upkeep.",
+        "What upkeep is there?",
+    ],
+)
+def test_a_long_section_is_given_by_its_opening_and_never_by_its_title(written, question):
+    text = f"1. Upkeep\n\nThe roof is tarred each May. {tiny.prose(300)}\n\n2. Rent\n\nIt is $900."
+    answer = written(question, "1. Upkeep", text=text, by_reader=True)
+    assert answer.text.startswith("1. Upkeep\n\nThe roof is tarred") and len(answer.text) < 2500
+
+
+@pytest.mark.parametrize(
+    ("label", "question"),
+    [
+        ("Oats (1)", "What were oats sales in 2030?"),
+        ("Less: returned oats", "Returned oats in 2030?"),
+        ("Research and development", "How much did Harbour spend on R&D in 2030?"),
+    ],
+)
+def test_a_row_is_known_whatever_its_footnotes_or_the_name_used(written, label, question):
+    text = f"Sales and R&D | 2031 | 2030\nFlour | 910 | 870\n{label} | 64 | 58"
+    assert written(question, "870", text=text, by_reader=True).text == "58"
+
+
+REGIONS = """Sales (in thousands):
+
+Region | 2031 | 2030
+North | $410 | $90
+South | 1,250 | 380
+West | 75 | 660
+Total | 1,735 | 1,130
+Overheads | 9,000 | 8,000
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        (
+            "Which region sold the most in 2031?",
+            "South, with 1,250 thousand: the highest of 3 rows.",
+        ),
+        (
+            "Which region had the lowest sales in 2031?",
+            "West, with 75 thousand: the lowest of 3 rows.",
+        ),
+        ("Which region sold the most in 2030?", "West, with 660 thousand: the highest of 3 rows."),
+        ("Which region grew the most in 2031?", "North"),
+        ("Which region sold the second most in 2031?", "North"),
+        ("Which region sold at least 400 in 2031?", "North"),
+        ("Which region sold the most?", "North"),
+    ],
+)
+def test_the_highest_or_lowest_row_is_found_by_comparing_them_all(written, question, expected):
+    answer = written(question, "North", text=REGIONS)
+    assert answer.text == expected
+    assert answer.citations[0].quote.startswith(expected[:4])
+
+
+def test_a_row_named_in_the_questions_own_words_comes_before_a_synonym(written):
+    text = "Country | 2031 | 2030\nSpain | 64 | 58\nNet sales | 910 | 870"
+    assert written("Revenue from Spain in 2030?", "870", text=text, by_reader=True).text == "58"

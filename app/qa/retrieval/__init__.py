@@ -10,6 +10,7 @@ from fovea.ingest.search.query import unquoted
 from fovea.ingest.search.terms import content_terms
 from fovea.ingest.store.store import Store
 from fovea.progress import Progress
+from fovea.qa.retrieval.acronyms import spelt_out
 from fovea.qa.retrieval.ranker import Ranker
 from fovea.qa.retrieval.ranking import Candidate, Place, rank
 from fovea.qa.retrieval.selection import leaders, select
@@ -73,15 +74,22 @@ def retrieve(
     count = max(MAX_DOCUMENTS, options.top_k + max(options.near_misses, options.second_look))
     matches = store.search(unquoted(question), documents, count)
     pins = [_pinned(store, documents, name, index) for name, index in dict.fromkeys(pinned)]
-    oov_score, searched = _oov_score(store, question, documents), len(documents)
-    if searched > MAX_DOCUMENTS:
-        documents = _likeliest(documents, [*pins, *matches])
+    searched, notes = documents, list[str]()
+    if len(searched) > MAX_DOCUMENTS:
+        documents = _likeliest(searched, [*pins, *matches])
+    if len(documents) < len(searched):
+        notes.append(
+            f"Of {len(searched):,} documents, the model saw the {len(documents)} that match best. "
+            "A batch review asks each one."
+        )
 
     if options.mode == "rag":
         ranked = [Candidate(match) for match in matches]
         chosen = ranked[: options.top_k]
     else:
         windows = {document.name: Windows(store, document) for document in documents}
+        question, meanings = spelt_out(question, [each.structure.text for each in windows.values()])
+        notes += (f'{short} was taken to mean "{name}".' for short, name in meanings.items())
         ranked = rank(store, question, windows, ranker, count)
         chosen = select(ranked, windows, options.top_k)
     found = {(pin.document, pin.index): Candidate(pin) for pin in pins}
@@ -92,17 +100,13 @@ def retrieve(
     for document, index in islice(_unmatched(documents, set(found)), max(0, sharp - len(found))):
         found[document.name, index] = Candidate(passage_at(store, document, index))
 
-    note = (
-        f"Of {searched:,} documents, the model saw the {len(documents)} that match best. "
-        "A batch review asks each one."
-    )
     return Retrieval(
         question,
         tuple(documents),
         tuple(each.passage for each in found.values()),
         min(sharp, len(found)),
-        notes=(note,) * (len(documents) < searched),
-        oov_score=oov_score,
+        notes=tuple(notes),
+        oov_score=_oov_score(store, question, searched),
         places=tuple(leaders(chosen)),
     )
 

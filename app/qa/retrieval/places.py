@@ -1,4 +1,4 @@
-"""The places that a question names: a numbered part, a page, a definition, the front matter."""
+"""The places that a question names: a part, a page, a definition, the front matter."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Literal
 
 from fovea.ingest.records import Element, Span
 from fovea.ingest.search.terms import content_terms
-from fovea.ingest.structure import SECTIONS, Structure
+from fovea.ingest.structure import SECTIONS, Structure, name_of
 from fovea.ingest.structure.blocks import CAPTIONS
 from fovea.ingest.structure.instruments import KINDS
 from fovea.ingest.structure.numbering import DIVISIONS, NUMBER, Rank, numbers
@@ -51,11 +51,26 @@ _FRONT_MATTER = re.compile(
       |(?:title|name|date|version|edition|publisher)\s(?:of|is)\s{_IT}(?:\sis\sthis)?\W*$
       |(?:the|its|full|\w+['’]s)\s(?:title|date|publisher)\W*$
       |{_IT}\s(?:last\s)?(?:called|titled|dated|published|issued|written|made
-        |signed|entered|released|filed|executed|revised|updated|between|from\W*$)
+        |signed|entered|released|filed|executed|revised|updated|come\sout|between|from\W*$)
       |(?:publication|issue|filing|agreement|contract)\sdate|date\sof\s(?:publication|issue)
-      |(?:who|which|what)\s(?:\w+\s){{0,3}}parties\s?(?:to\b|in\b|of\b|\W*$)|(?:which|what)\sjournal
+      |(?:who|which|what)\s(?:\w+\s){{0,3}}parties\s?(?:to\b|in\b|of\b|\W*$)
+      |(?:which|what)\s(?:journal|conference)\b
       |(?:what|which)\s(?:kind|type|sort)\sof\s(?:{_WHOLE})\sis\s(?:it|this))""",
     re.IGNORECASE | re.VERBOSE,
+)
+_PART = r"(?:section|clause|chapter|article|provision)s?"
+_TITLED = re.compile(
+    rf"""\b{_PART}\s(?:on|about|covering|called|headed|(?:en)?titled)\s(?P<after>[^,?]{{1,60}}?)
+            (?=\s(?:say|cover|require|provide)|[,?]|\W*$)
+      | \bthe\s(?P<before>(?:(?!the\s)[\w&“”"-]+\s){{1,4}}){_PART}\b(?!\s\d)
+      | \bthe\s(?P<alone>abstract|introduction|conclusions?|executive\ssummary)\b
+            (?!\sof\s(?!{_IT}))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ASKS_FINDINGS = re.compile(
+    r"\b((main|key|principal) (finding|result|conclusion)s?|takeaways?|(they|authors?) conclude)"
+    rf"( (of|from|in) {_IT})?\W*$",
+    re.IGNORECASE,
 )
 _INSTRUMENT = re.compile(
     rf"\b(?:the|this|[\w-]+['’]s) (?:(?!the )[\w-]+ ){{1,4}}?(?:{KINDS})\b", re.I
@@ -69,6 +84,7 @@ _FILLERS = frozenset(
     )
 )
 _MOST_PAGES = 5
+_FURTHER_WORDS = 2  # in the title of a conclusion, such as "and future work"
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +101,8 @@ def references(question: str, structure: Structure) -> list[Reference]:
     found = [*_numbered(question, structure), *_pages(question, structure)]
     if not any(reference.spans for reference in found):
         found += [*_definitions(question, structure), *_front_matter(question, structure)]
+    if not any(reference.spans for reference in found):
+        found += _titled(question, structure)
     return [reference for reference in found if reference.spans]
 
 
@@ -143,10 +161,17 @@ def _provision(
             if element.label.strip("().") == label and any(_holds(s, element) for s in spans)
         ]
         if not inner:  # The item may stand in the middle of a sentence.
-            return spans if number or depth else []
+            return spans if number or depth else _run_in_items(structure, item)
         top = min(element.level for element in inner)
         spans = [Span(e.start, e.end) for e in inner if e.level == top or not (number or depth)]
     return spans
+
+
+def _run_in_items(structure: Structure, item: str) -> list[Span]:
+    """Items that follow one another within a paragraph, each up to the next."""
+    opening = r"(?<=[.:;] )\(\w{1,6}\) [A-Z]"
+    items = re.finditer(rf"(?={re.escape(item)}){opening}.*?(?= {opening}|$)", structure.text, re.M)
+    return [Span(*each.span()) for each in items]
 
 
 def _labelled(structure: Structure, noun: str, number: str) -> list[Span]:
@@ -190,6 +215,22 @@ def _opening_lines(structure: Structure, noun: str, number: str) -> list[Span]:
     lines = re.finditer(rf"^[#*| ]*{label}[.:]?(?: [|–—-])? +[A-Z“\"(].*", structure.text, re.M)
     spans = (Span(*line.span()) for line in lines)
     return [span for span in spans if not structure.share_of_contents(span)]
+
+
+def _titled(question: str, structure: Structure) -> Iterator[Reference]:
+    """The sections with a title that the question gives, the closest in wording first."""
+    named = _TITLED.search(question)
+    implied = "conclusion" if _ASKS_FINDINGS.search(question) else ""
+    if not (wanted := set(content_terms(named[named.lastgroup or 0] if named else implied))):
+        return
+    fitting = sorted(
+        (len(own - wanted), each.level, each.start, each.end)
+        for each in structure.elements
+        if each.kind in SECTIONS and (own := set(content_terms(each.title))) >= wanted
+        if each.end - each.start > 2 * len(name_of(each))  # not a line of the contents
+    )
+    spans = [Span(start, end) for more, _, start, end in fitting if named or more <= _FURTHER_WORDS]
+    yield Reference("title", "section", spans)
 
 
 def _pages(question: str, structure: Structure) -> Iterator[Reference]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 from fovea.ingest.search.terms import terms
-from fovea.qa.retrieval.ranking import Candidate, Place
+from fovea.qa.retrieval.ranking import Candidate, Key, Place
 from fovea.qa.retrieval.windows import Windows
 
-_RUN_ONS = 2  # windows beyond top-k
+_MORE = 2  # windows beyond top-k
+_CLOSE_CALL = 2.0  # log-odds behind the best
 _ALIKE = 0.8  # the share of their pairs of words that near-duplicates have in common
 
 
@@ -24,22 +25,32 @@ def leaders(ranked: Sequence[Candidate]) -> dict[Place, Candidate]:
 def select(
     ranked: Sequence[Candidate], windows: Mapping[str, Windows], top_k: int
 ) -> list[Candidate]:
-    """The `top_k` best that say different things, named places first, and their run-ons."""
+    """The `top_k` best that say different things, named places first.
+
+    Their run-ons follow, and then any that the cross-encoder found nearly as likely as the best.
+    """
     led = leaders(ranked)
     chosen = {each.key: each for each in list(led.values())[:top_k]}
-    for candidate in ranked:
-        if len(chosen) >= top_k:
-            break
-        if not any(_alike(candidate, other) for other in chosen.values()):
-            chosen.setdefault(candidate.key, candidate)
+    _fill(chosen, ranked, top_k)
     best, known = list(chosen.values()), {each.key: each for each in ranked}
     for candidate in best[: max(1, len(led))]:
         own = windows[candidate.passage.document]
         for index in _run_ons(candidate, own):
-            if (key := (own.document.name, index)) not in chosen and len(chosen) < top_k + _RUN_ONS:
+            if (key := (own.document.name, index)) not in chosen and len(chosen) < top_k + _MORE:
                 passage = replace(own.passage(index), score=best[-1].passage.score)
                 chosen[key] = known.get(key) or Candidate(passage)
+    judged = [each for each in ranked if each.relevance is not None and best]
+    close = [each for each in judged if each.odds > judged[0].odds - _CLOSE_CALL]
+    _fill(chosen, close, top_k + _MORE)
     return list(chosen.values())
+
+
+def _fill(chosen: dict[Key, Candidate], ranked: Sequence[Candidate], count: int) -> None:
+    for candidate in ranked:
+        if len(chosen) >= count:
+            break
+        if not any(_alike(candidate, other) for other in chosen.values()):
+            chosen.setdefault(candidate.key, candidate)
 
 
 def _run_ons(candidate: Candidate, windows: Windows) -> Iterator[int]:
@@ -49,7 +60,7 @@ def _run_ons(candidate: Candidate, windows: Windows) -> Iterator[int]:
         whole = windows.over(place)
         if place.kind == "front matter":
             yield whole[0]
-        elif len(whole) <= _RUN_ONS + 2:
+        elif len(whole) <= _MORE + 2:
             yield from whole
             return
     if windows.runs_on(index):

@@ -91,6 +91,7 @@ _GROUPS = """
     dataset, data set, corpus
     participants, subjects, respondents
     funding, grant, financial support
+    who funded, who paid for, who sponsored > funded, supported by, grant, acknowledgments
     limitation, drawback, weakness, shortcoming
     purpose, goal, aim, objective
 """
@@ -104,8 +105,17 @@ def synonyms(question: str) -> list[str]:
 def reworded(question: str) -> str:
     """With those other names in place of its own, which would otherwise outweigh them."""
     replaced = {stem for key, _ in _entries(question) for stem in key.split()}
-    kept = (word for word in question.split() if replaced.isdisjoint(_stems(word)))
-    return " ".join([*kept, *synonyms(question)])
+    return " ".join([*_without(replaced, question), *synonyms(question)])
+
+
+def variants(question: str) -> list[str]:
+    """With one other name at a time."""
+    entries = _entries(question)
+    return [" ".join([*_without({*key.split()}, question), n]) for key, ns in entries for n in ns]
+
+
+def _without(stems: set[str], question: str) -> list[str]:
+    return [word for word in question.split() if stems.isdisjoint(_stems(word))]
 
 
 def _entries(question: str) -> list[tuple[str, list[str]]]:
