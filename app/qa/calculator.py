@@ -25,9 +25,10 @@ _AMOUNT = re.compile(
     r"(?:(?P<percent> ?%| percent)| (?P<scale>thousand|[mb]illion))?"
 )
 _FORMS = {
-    False: ("{} + {}", "{} - {}", "{} × {}", "{} / {}", "({} + {}) / 2"),
+    False: ("{} + {}", "{} - {}", "{} × {}", "{} / {}"),
     True: ("{} - {}", "{} / {} × 100", "({0} - {1}) / {1} × 100", "({0} - {1}) / {0} × 100"),
 }  # by whether the result is a percentage
+_MEAN = "({} + {}) / 2"
 _MOST_OPERANDS = 4
 _SLIP = Decimal("0.03")  # by which a model's own result may miss that of the sum it had in mind
 _PERCENT = re.compile(r"percent|%|\bgrowth rate\b", re.IGNORECASE)
@@ -95,10 +96,11 @@ def behind_result(question: str, reply: str, facts: Facts) -> Calculation | None
     said, percent = Decimal(results[0]["figure"].replace(",", "")), bool(results[0]["percent"])
     quoted = {a["currency"] + a["figure"]: a["figure"] for a in amounts if a not in results}
     operands = list(dict.fromkeys([*quoted, *map(str, spelt(question))]))[:_MOST_OPERANDS]
+    means = (_MEAN,) if _AVERAGE.search(question) and not percent else ()
     worked = [
         (abs(result - said), result, working, pair)
         for pair in permutations(operands, 2)
-        for form in _FORMS[percent]
+        for form in (*_FORMS[percent], *means)
         if (result := evaluate(working := form.format(*pair))) is not None
     ]
     if not worked:

@@ -110,6 +110,7 @@ def test_facts_are_compared_by_value(source, text, supported):
         ("What were flour sales in 2027?", "$1,480"),
         ("How many sacks of flour were sold in 2031?", "It sold 1,480 million sacks of flour."),
         ("What do a crate's sacks cost in total?", "35 × $14"),
+        ("How much do a crate and a sack differ?", "By 24, with 35 sacks at $12."),
         ("What does a crate cost in total?", "$900, for 35 sacks at $12."),
     ],
 )
