@@ -182,6 +182,12 @@ def test_findings_are_sought_in_the_conclusion(question, title, leads):
     assert named(question, Structure(f"1. Method\n\n{FILLER}\n\n{last}")) == [last] * leads
 
 
+def test_a_title_leads_past_its_line_in_the_contents():
+    last = "2. Disputes\n\nThey go to an arbitrator in Leeds."
+    structure = Structure(f"1. Rent\n\n2. Disputes\n\n1. Rent\n\n{FILLER}\n\n{last}")
+    assert named("What does the disputes clause say?", structure) == [last]
+
+
 def test_an_item_is_found_inside_a_paragraph():
     item = "(xxix) Ice. It is cleared daily (see (iv) above)."
     structure = Structure(f"The yard is kept as follows. {item} (xxx) Snow. It is left.")

@@ -84,6 +84,7 @@ _FILLERS = frozenset(
     )
 )
 _MOST_PAGES = 5
+_SHORTEST_BODY = 20  # characters of a section. A heading with fewer is a line of the contents.
 _FURTHER_WORDS = 2  # in the title of a conclusion, such as "and future work"
 
 
@@ -227,7 +228,7 @@ def _titled(question: str, structure: Structure) -> Iterator[Reference]:
         (len(own - wanted), each.level, each.start, each.end)
         for each in structure.elements
         if each.kind in SECTIONS and (own := set(content_terms(each.title))) >= wanted
-        if each.end - each.start > 2 * len(name_of(each))  # not a line of the contents
+        if each.end - each.start - len(name_of(each)) >= _SHORTEST_BODY
     )
     spans = [Span(start, end) for more, _, start, end in fitting if named or more <= _FURTHER_WORDS]
     yield Reference("title", "section", spans)
