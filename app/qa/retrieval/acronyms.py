@@ -34,7 +34,7 @@ def _meaning(acronym: str, texts: Sequence[str]) -> str | None:
 
 def _names(acronym: str, text: str) -> Iterator[str]:
     """Phrases with these initials that are set as names: in capitals, or as a row's label."""
-    first, *rest = acronym
+    first, rest = acronym[0], acronym[1:]
     words = [f"{first}[a-z]+", *("(?:and|&)" if c == "&" else f"(?i:{c})[a-z]+" for c in rest)]
     for found in re.finditer(_JOINT.join(words) + r"\b", text):
         parts = re.split("[ ,-]+", found[0])
